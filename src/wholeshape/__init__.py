@@ -1,0 +1,1 @@
+"""Find, outline, complete and order overlapping objects, taught from a few outlines."""

@@ -1,0 +1,54 @@
+"""The contract between the stages, which is the same for every preset.
+
+A finder proposes scored objects. Competition settles who owns each pixel, and leaves visible parts. The layers stage
+alone decides whole shapes and order.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any, Protocol, Self
+
+from wholeshape.core.examples import DEFAULT_LABEL
+from wholeshape.core.image import RGB
+from wholeshape.core.masks import Belief, Mask
+
+State = dict[str, Any]
+"""What a taught stage stores: nested dicts and lists whose leaves are arrays or JSON values."""
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A finder's claim: `belief` is for the pixels that show, and `guess` for the whole shape if it has one."""
+
+    belief: Belief
+    score: float
+    label: str = DEFAULT_LABEL
+    center: tuple[float, float] | None = None
+    guess: Belief | None = None
+
+
+@dataclass(frozen=True)
+class Part:
+    """What shows of one object, once no other object claims the same pixels."""
+
+    visible: Mask
+    score: float = 1.0
+    label: str = DEFAULT_LABEL
+    center: tuple[float, float] | None = None
+    guess: Belief | None = None
+
+
+class Stored(Protocol):
+    """A taught stage, as the model file sees it."""
+
+    def state(self) -> State: ...
+
+    @classmethod
+    def from_state(cls, state: State) -> Self: ...
+
+
+class Finder(Stored, Protocol):
+    def propose(self, rgb: RGB, min_score: float) -> list[Proposal]:
+        """The objects scored `min_score` or more, best first, with no object twice."""
+        ...

@@ -1,0 +1,72 @@
+"""An image as its file holds it, and as the stages see it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wholeshape.core.errors import InputError
+from wholeshape.core.masks import Frame
+
+RGB = NDArray[np.float32]
+"""Height × width × 3, from 0 to 1. A grey image has three equal channels."""
+
+# The share of pixels at each end of a deep image's range that may be hot or dead without setting its contrast.
+OUTLIERS = 1e-4
+FEWEST_OUTLIERS = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Upright pixels with their stored values: height × width × (1 or 3). A 2-D array is taken as grey.
+
+    `pixel_size` is the side of a pixel in `unit`, where the file or the user gives one.
+    """
+
+    pixels: NDArray[Any] = field(repr=False)
+    name: str = "image"
+    pixel_size: float | None = None
+    unit: str = "px"
+
+    def __post_init__(self) -> None:
+        pixels = np.asarray(self.pixels)
+        if pixels.ndim == 2:
+            pixels = pixels[..., None]
+        if pixels.ndim != 3 or pixels.shape[2] not in (1, 3) or not pixels.size or pixels.dtype.kind not in "buif":
+            raise InputError(
+                f"{self.name}: expected numbers as height × width or height × width × 3, "
+                f"not {pixels.dtype} of shape {np.shape(self.pixels)}"
+            )
+        object.__setattr__(self, "pixels", pixels)
+
+    @property
+    def frame(self) -> Frame:
+        return self.pixels.shape[0], self.pixels.shape[1]
+
+    def rgb(self) -> RGB:
+        """The pixels scaled to 0–1, with missing values at 0.
+
+        8-bit values keep their meaning. Deeper and float data rarely fill their type (12 bits in a 16-bit file), so
+        they are scaled by their own range, less a few outliers; zero stays black unless there are negative values.
+        """
+        low, high = (0.0, 255.0) if self.pixels.dtype == np.uint8 else _robust_range(self.pixels)
+        scaled = self.pixels.astype(np.float32)
+        scaled -= low
+        scaled /= high - low
+        np.clip(np.nan_to_num(scaled, copy=False, posinf=0), 0, 1, out=scaled)
+        return np.broadcast_to(scaled, (*self.frame, 3))
+
+
+def _robust_range(pixels: NDArray[Any]) -> tuple[float, float]:
+    values = pixels[np.isfinite(pixels)]
+    if not values.size:
+        return 0.0, 1.0
+    skip = min(max(int(OUTLIERS * values.size), FEWEST_OUTLIERS), (values.size - 1) // 2)
+    values.partition([skip, -1 - skip])
+    low, high = min(float(values[skip]), 0.0), float(values[-1 - skip])
+    if high <= low:  # so few pixels are lit that they are the picture, not outliers
+        high = max(float(values.max()), low + 1)
+    return low, high

@@ -1,0 +1,69 @@
+"""The result: whole objects, from front to back."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wholeshape.core.image import Image
+from wholeshape.core.masks import Belief, Mask
+
+
+@dataclass(frozen=True)
+class Thing:
+    """One object. `whole` holds `visible`, and ends at the image's edge."""
+
+    whole: Mask
+    visible: Mask
+    label: str
+    score: float
+    """From 0.5 on, the object is more likely real than not."""
+    order: int | None
+    """1 is the front. See-through objects have none."""
+    center: tuple[float, float]
+    """(x, y): where the votes peaked, else the whole shape's centroid."""
+    belief: Belief
+    """The probability that each pixel that does not show belongs to the object."""
+    area_interval: tuple[float, float]
+    """Holds the true whole area, in pixels, nine times in ten."""
+    shape_fit: float
+    """How well what shows fits the taught shapes, from 0 to 1."""
+
+    @property
+    def hidden(self) -> Mask:
+        return self.whole - self.visible
+
+    @property
+    def hidden_share(self) -> float:
+        return 1 - self.visible.area / self.whole.area
+
+
+@dataclass(frozen=True)
+class Scene(Sequence[Thing]):
+    """The objects of one image, from front to back. It indexes and filters like an array."""
+
+    image: Image
+    things: tuple[Thing, ...]
+
+    def __len__(self) -> int:
+        return len(self.things)
+
+    @overload
+    def __getitem__(self, key: int) -> Thing: ...
+    @overload
+    def __getitem__(self, key: slice | Sequence[int] | NDArray[Any]) -> Scene: ...
+    def __getitem__(self, key: int | slice | Sequence[int] | NDArray[Any]) -> Thing | Scene:
+        if isinstance(key, int | np.integer):
+            return self.things[key]
+        return replace(self, things=tuple(self.things[i] for i in np.arange(len(self))[key]))
+
+    @property
+    def scores(self) -> NDArray[np.float64]:
+        return np.array([thing.score for thing in self], float)
+
+    def __repr__(self) -> str:
+        return f"Scene({self.image.name!r}, {len(self)} objects)"
