@@ -100,7 +100,7 @@ class Crop:
 
     def window(self, box: Box) -> NDArray[Any]:
         """A new array of the values over any box, with zeros beyond the crop."""
-        out = np.zeros(box.shape, self.dtype)
+        out: NDArray[Any] = np.zeros(box.shape, self.dtype)
         shared = self.box & box
         if not shared.empty:
             out[shared.within(box)] = self.values[shared.within(self.box)]
