@@ -1,1 +1,64 @@
-"""Find, outline, complete and order overlapping objects, taught from a few outlines."""
+"""Find, outline, complete and order overlapping objects, taught from a few outlines.
+
+>>> model = wholeshape.fit("examples/")
+>>> for thing in model.segment("field.jpg"):  # front to back
+...     thing.whole, thing.visible, thing.hidden, thing.score
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from wholeshape.core.errors import InputError
+    from wholeshape.core.examples import Example, Outline
+    from wholeshape.core.image import Image
+    from wholeshape.core.masks import Mask
+    from wholeshape.core.scene import Scene, Thing
+    from wholeshape.demonstration import demo
+    from wholeshape.fitting import fit
+    from wholeshape.measure import table
+    from wholeshape.metrics.evaluate import evaluate
+    from wholeshape.model import Model, load
+
+__all__ = [
+    "Example",
+    "Image",
+    "InputError",
+    "Mask",
+    "Model",
+    "Outline",
+    "Scene",
+    "Thing",
+    "demo",
+    "evaluate",
+    "fit",
+    "load",
+    "table",
+]
+
+# Each name is imported when it is first used, so that `wholeshape --help` loads nothing heavy.
+_HOMES = {
+    "Example": "core.examples",
+    "Image": "core.image",
+    "InputError": "core.errors",
+    "Mask": "core.masks",
+    "Model": "model",
+    "Outline": "core.examples",
+    "Scene": "core.scene",
+    "Thing": "core.scene",
+    "demo": "demonstration",
+    "evaluate": "metrics.evaluate",
+    "fit": "fitting",
+    "load": "model",
+    "table": "measure",
+}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

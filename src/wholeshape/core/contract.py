@@ -13,6 +13,9 @@ from wholeshape.core.examples import DEFAULT_LABEL
 from wholeshape.core.image import RGB
 from wholeshape.core.masks import Belief, Mask
 
+ACCEPTED = 0.5
+"""From this score on, an object is more likely real than not."""
+
 State = dict[str, Any]
 """What a taught stage stores: nested dicts and lists whose leaves are arrays or JSON values."""
 

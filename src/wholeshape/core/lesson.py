@@ -34,6 +34,8 @@ class Traits:
     whole_masks: bool = False
     see_through: bool = False
     rotate: bool = False
+    slenderness: float = 2.0
+    """The largest ratio of a shape's length, taken across its box, to its size."""
 
 
 @dataclass(frozen=True)
@@ -60,3 +62,13 @@ class Lesson:
 
     def steps(self, normal: int) -> int:
         return max(1, round(normal * STEPS[self.effort]))
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """How a finder did on examples that it had not yet learned from. `iou` is the mean over those that it found."""
+
+    objects: int
+    found: int
+    false_alarms: int
+    iou: float

@@ -1,0 +1,1 @@
+"""Competition: each part is explained once."""

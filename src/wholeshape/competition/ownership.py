@@ -1,0 +1,31 @@
+"""Each pixel goes to one object (Gorelick and Basri, section 4.3)."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wholeshape.core.contract import ACCEPTED, Part, Proposal
+from wholeshape.core.masks import Mask, neighbours
+
+
+def settle(proposals: Sequence[Proposal], see_through: bool) -> list[Part]:
+    """Give each pixel to the proposal that believes in it most, and drop those left with none.
+
+    An accepted proposal never loses a pixel to a doubtful one, so the objects scored 0.5 or more are the same
+    whatever `min_score` was. See-through objects share their pixels.
+    """
+    ranked = sorted(proposals, key=lambda proposal: -proposal.score)
+    parts = []
+    for i, near in enumerate(neighbours([proposal.belief.box for proposal in ranked])):
+        own = ranked[i]
+        box, belief = own.belief.box, own.belief.values
+        kept = belief > 0.5
+        for j in [] if see_through else near:
+            rival = ranked[j].belief.window(box)
+            if j < i:
+                kept &= rival < belief if own.score >= ACCEPTED else rival <= 0.5
+            elif ranked[j].score >= ACCEPTED:
+                kept &= rival <= belief
+        if visible := Mask.from_crop(kept, box.top, box.left, own.belief.frame):
+            parts.append(Part(visible, own.score, own.label, own.center, own.guess))
+    return parts

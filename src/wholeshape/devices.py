@@ -1,0 +1,18 @@
+"""Where the networks run."""
+
+from __future__ import annotations
+
+import torch
+
+from wholeshape.core.errors import InputError
+
+
+def choose_device(name: str | None) -> str:
+    """The named device or, without a name, CUDA or Apple's MPS where present, else the CPU."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    present = ["cpu"]
+    if accelerator is not None:
+        present += [f"{accelerator.type}:{i}" for i in range(torch.accelerator.device_count())] + [accelerator.type]
+    if name is not None and name not in present:
+        raise InputError(f"device {name!r} is not present; this machine has {', '.join(present)}")
+    return name or present[-1]

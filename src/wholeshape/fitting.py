@@ -1,0 +1,73 @@
+"""`fit`: from examples to a model."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, get_args
+
+import numpy as np
+
+from wholeshape.core.errors import InputError
+from wholeshape.core.examples import Example, Outline
+from wholeshape.core.lesson import Effort, Progress, silent
+from wholeshape.core.masks import Mask
+from wholeshape.formats.read import read_examples
+from wholeshape.interop import as_outlines
+from wholeshape.model import Model, PathLike, as_image
+from wholeshape.presets import Preset, teach_stages
+from wholeshape.teaching.lesson import MaskKind, prepare
+from wholeshape.teaching.report import report
+
+
+def fit(
+    examples: PathLike | Iterable[Any],
+    *,
+    preset: Preset = "default",
+    effort: Effort = "normal",
+    seed: int = 0,
+    masks: MaskKind | None = None,
+    see_through: bool | None = None,
+    rotate: bool | None = None,
+    size: tuple[float, float] | None = None,
+    partial: bool = False,
+    weights: PathLike | None = None,
+    device: str | None = None,
+    progress: Progress = silent,
+) -> Model:
+    """Teach a model. `model.report` says what was read and concluded.
+
+    `examples` is an annotation file or a folder, or an iterable whose items are each an (image, masks) pair, a bare
+    silhouette as an array, or an `Example`. `masks`, `see_through`, `rotate` and `size` (the least and greatest square
+    root of an area, in pixels) are worked out from the examples unless given. With `partial`, unmarked pixels are
+    unknown rather than background. `weights` is a folder of pretrained weights, and `device` a torch device name.
+    """
+    _check_choice("preset", preset, get_args(Preset))
+    _check_choice("effort", effort, get_args(Effort))
+    _check_choice("masks", masks, (None, *get_args(MaskKind)))
+    if seed < 0:
+        raise InputError(f"seed: expected 0 or more, not {seed}")
+    notes: Sequence[str] = ()
+    if isinstance(examples, str | os.PathLike):
+        examples, notes = read_examples(Path(examples))
+    given = [_as_example(item) for item in examples]
+    lesson = prepare(given, effort, masks=masks, see_through=see_through, rotate=rotate, size=size, partial=partial)
+    finder, prior, estimate = teach_stages(preset, lesson, seed, weights, device, progress)
+    return Model(preset, lesson.traits, finder, prior, report(lesson, notes, estimate))
+
+
+def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
+    if value not in choices:
+        raise InputError(f"{name}: expected one of {', '.join(map(repr, choices))}, not {value!r}")
+
+
+def _as_example(item: Any) -> Example:
+    if isinstance(item, Example):
+        return item
+    if isinstance(item, tuple | list) and len(item) == 2:
+        image = as_image(item[0])
+        return Example(image, tuple(as_outlines(item[1], image.frame)))
+    if np.ndim(item) != 2:
+        raise InputError("examples: each must be an (image, masks) pair, a 2-D silhouette or an Example")
+    return Example(None, (Outline(Mask.from_array(item)),))

@@ -1,0 +1,121 @@
+"""A taught model, and the three ways into its one pipeline."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from wholeshape import store
+from wholeshape.competition.ownership import settle
+from wholeshape.core.contract import ACCEPTED, Finder, Part
+from wholeshape.core.errors import InputError
+from wholeshape.core.image import Image
+from wholeshape.core.lesson import Traits
+from wholeshape.core.scene import Scene
+from wholeshape.finders.paper import PaperFinder
+from wholeshape.formats.atomic import atomic
+from wholeshape.formats.images import read_image
+from wholeshape.interop import as_outlines
+from wholeshape.layers.arrange import arrange
+from wholeshape.layers.depth import find_layers
+from wholeshape.presets import Preset, restore_stages
+from wholeshape.teaching.report import Report
+from wholeshape.tiling import propose_in_tiles
+
+if TYPE_CHECKING:
+    from wholeshape.finders.paper import Explanation
+    from wholeshape.priors.contract import Prior
+
+PathLike = str | os.PathLike[str]
+ImageLike = Image | PathLike | ArrayLike
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    """What `fit` learned. Each method takes an image as a path, an array or an `Image`."""
+
+    preset: Preset
+    traits: Traits
+    finder: Finder
+    prior: Prior
+    report: Report
+
+    def segment(self, image: ImageLike, min_score: float = ACCEPTED) -> Scene:
+        """Find the objects in a photo or micrograph, complete them and order them."""
+        if not 0 <= min_score <= 1:
+            raise InputError(f"min_score: expected a number from 0 to 1, not {min_score}")
+        image = as_image(image)
+        proposals = propose_in_tiles(self.finder, image.rgb(), min_score, self.traits)
+        parts = settle(proposals, self.traits.see_through)
+        return arrange(parts, image, self.prior, self.traits)
+
+    def layers(self, image: ImageLike, near: Literal["bright", "dark"] | None = None) -> Scene:
+        """The same for a depth or flat-shaded image. `near` defaults to bright for 8 bits, and to dark otherwise."""
+        return find_layers(as_image(image), self.prior, self.traits, near)
+
+    def complete(self, image: ImageLike, masks: Any) -> Scene:
+        """Complete and order visible masks from elsewhere: arrays, a label image, `Mask`s or `Outline`s."""
+        image = as_image(image)
+        parts = [Part(o.seen, o.score, o.label, o.center) for o in as_outlines(masks, image.frame)]
+        return arrange(parts, image, self.prior, self.traits)
+
+    def explain(self, image: ImageLike) -> Explanation:
+        """The intermediate maps of Gorelick and Basri's method."""
+        if not isinstance(self.finder, PaperFinder):
+            raise InputError("explain draws the first paper's stages, so it needs a model taught with the paper preset")
+        return self.finder.explain(as_image(image).rgb())
+
+    def save(self, path: PathLike) -> None:
+        data = self.to_bytes()
+        with atomic(Path(path)) as file:
+            file.write(data)
+
+    def to_bytes(self) -> bytes:
+        return store.dumps(
+            {
+                "preset": self.preset,
+                "traits": asdict(self.traits),
+                "report": self.report.lines,
+                "finder": self.finder.state(),
+                "prior": self.prior.state(),
+            }
+        )
+
+    @classmethod
+    def from_bytes(
+        cls, data: bytes, weights: PathLike | None = None, device: str | None = None, name: str = "model"
+    ) -> Model:
+        state = store.loads(data, name)
+        traits = Traits(**{k: tuple(v) if isinstance(v, list) else v for k, v in state["traits"].items()})
+        finder, prior = restore_stages(state, weights, device)
+        return cls(state["preset"], traits, finder, prior, Report(tuple(map(tuple, state["report"]))))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """The same for two models exactly when their files are the same."""
+        return hashlib.sha256(self.to_bytes()).hexdigest()
+
+    def __repr__(self) -> str:
+        return f"Model({self.preset} preset)\n{self.report}"
+
+
+def load(path: PathLike, weights: PathLike | None = None, device: str | None = None) -> Model:
+    """Open a model file. `weights` is a folder of pretrained weights, and `device` a torch device name."""
+    try:
+        data = Path(path).read_bytes()
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    return Model.from_bytes(data, weights, device, name=str(path))
+
+
+def as_image(image: ImageLike) -> Image:
+    if isinstance(image, Image):
+        return image
+    return read_image(Path(image)) if isinstance(image, str | os.PathLike) else Image(np.asarray(image))

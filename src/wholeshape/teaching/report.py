@@ -1,0 +1,67 @@
+"""What `fit` tells the user: what it read, what it concluded, and how well it expects to do."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from wholeshape.core.lesson import Estimate, Lesson
+
+ENOUGH_EXAMPLES = 10
+LISTED_CLASSES = 8
+
+
+@dataclass(frozen=True)
+class Report:
+    """Pairs of a heading and a sentence."""
+
+    lines: tuple[tuple[str, str], ...]
+
+    def __str__(self) -> str:
+        width = max(len(heading) for heading, _ in self.lines)
+        return "\n".join(f"{heading:<{width}}  {text}" for heading, text in self.lines)
+
+
+def report(lesson: Lesson, notes: Sequence[str], estimate: Estimate | None) -> Report:
+    traits = lesson.traits
+    sizes = f"{traits.sizes[0]:.0f} to {traits.sizes[1]:.0f} px (square root of the area)"
+    lines = [
+        ("Read", _contents(lesson)),
+        *(("Note", note) for note in notes),
+        ("Masks", "whole shapes" if traits.whole_masks else "visible parts; sides that touch may be cut short"),
+        ("Overlap", "see-through" if traits.see_through else "opaque"),
+        ("Pose", "any angle" if traits.rotate else "upright, or mirrored"),
+        ("Size", "any, since bare silhouettes have no scale" if traits.any_size else sizes),
+        ("Accuracy", _accuracy(estimate)),
+    ]
+    if len(lesson.silhouettes) < ENOUGH_EXAMPLES:
+        lines.append(("Advice", f"more examples are needed: outline at least {ENOUGH_EXAMPLES} objects"))
+    return Report(tuple(lines))
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"
+
+
+def _contents(lesson: Lesson) -> str:
+    counts = Counter(shape.label for shape in lesson.silhouettes)
+    classes = [f"{label}: {count}" for label, count in counts.most_common(LISTED_CLASSES)]
+    if len(counts) > LISTED_CLASSES:
+        classes.append(f"and {len(counts) - LISTED_CLASSES} more")
+    photos = [example for example in lesson.examples if example.image is not None]
+    clauses = [f"in {_count(len(photos), 'image')}" if photos else "as bare silhouettes"]
+    if negatives := sum(not example.outlines for example in photos):
+        clauses.append(f"{negatives} with no object")
+    if partial := sum(example.partial for example in photos):
+        clauses.append(f"{partial} partly outlined")
+    return f"{_count(counts.total(), 'object')} ({', '.join(classes)}) {', '.join(clauses)}"
+
+
+def _accuracy(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "no estimate: no examples were held back"
+    return (
+        f"found {estimate.found} of {_count(estimate.objects, 'held-back object')} at a mean IoU of "
+        f"{estimate.iou:.2f}, with {_count(estimate.false_alarms, 'false alarm')}"
+    )
