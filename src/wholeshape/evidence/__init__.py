@@ -1,0 +1,1 @@
+"""Evidence: how much each pixel looks like an object, whatever its shape."""

@@ -1,0 +1,1 @@
+"""Finders: each chains the stages from a photo to scored proposals."""

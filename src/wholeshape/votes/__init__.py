@@ -1,0 +1,1 @@
+"""Votes: where interpretations agree on an object."""
