@@ -1,0 +1,1 @@
+"""Pictures of results, for checking them by eye."""
