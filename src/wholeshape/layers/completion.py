@@ -1,0 +1,92 @@
+"""From a prior's expectation to the belief in an object's hidden pixels, and from that to a `Thing`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy import ndimage
+from scipy.special import expit
+
+from wholeshape.core.contract import Part
+from wholeshape.core.image import Image
+from wholeshape.core.masks import Belief, Box, Mask
+from wholeshape.core.scene import Thing
+from wholeshape.layers.occluders import EIGHT, Pixels, behind_unmarked
+from wholeshape.priors.calibration import Calibration
+from wholeshape.priors.view import Expectation
+
+# The whole shape takes in the pixels believed at least this much. Expected IoU is highest a little under a half.
+INCLUDED = 0.45
+# Fainter beliefs are dropped, which keeps their crops small.
+NEGLIGIBLE = 0.01
+# The weight of a finder's guess at the whole shape, beside the prior's.
+GUESS = 0.5
+
+
+def hidden_belief(
+    part: Part,
+    expectation: Expectation | None,
+    covers: Sequence[Mask],
+    behind: Sequence[Mask] = (),
+    image: Image | None = None,
+) -> Belief:
+    """The belief under `covers` and, given an image to check them in, under unmarked occluders.
+
+    Where an object that is `behind` shows, nothing is in front. The belief is the prior's, the finder's, or a blend where there are both.
+    """
+    frame = part.visible.frame
+    boxes = [
+        part.visible.box,
+        *([expectation.window.box] if expectation else []),
+        *([part.guess.box] if part.guess else []),
+    ]
+    box = Box.around(boxes) & Box.of(frame)
+    seen = part.visible.window(box)
+    covered = _painted(covers, box) & ~seen
+
+    def believed(where: np.ndarray, unmarked: bool) -> np.ndarray:
+        belief = np.zeros(box.shape, np.float32)
+        if expectation:
+            odds = expectation.unmarked_over(box) if unmarked else expectation.covered_over(box)
+            where_likely = where & (odds > -8)
+            belief[where_likely] = expit(odds[where_likely])
+        if part.guess:
+            belief += (GUESS if expectation else 1) * (part.guess.window(box) * where - belief)
+        return belief
+
+    belief = believed(covered, unmarked=False)
+    if image is not None:
+        free = ~(seen | covered | _painted(behind, box))
+        belief += behind_unmarked(believed(free, unmarked=True), seen, free, box, image)
+    return Belief.from_crop(belief * (belief >= NEGLIGIBLE), box.top, box.left, frame)
+
+
+def _painted(masks: Sequence[Mask], box: Box) -> Pixels:
+    union = np.zeros(box.shape, bool)
+    for mask in masks:
+        shared = mask.box & box
+        if not shared.empty:
+            union[shared.within(box)] |= mask.values[shared.within(mask.box)]
+    return union
+
+
+def thing(part: Part, belief: Belief, mismatch: float, order: int | None, calibration: Calibration) -> Thing:
+    whole = _joined(part.visible, belief.above(INCLUDED))
+    low, high = calibration.interval(part.visible.area, belief.values)
+    interval = min(low, float(whole.area)), max(high, float(whole.area))
+    center = part.center or whole.centroid
+    return Thing(
+        whole, part.visible, part.label, part.score, order, center, belief, interval, calibration.fit(mismatch)
+    )
+
+
+def _joined(visible: Mask, hidden: Mask) -> Mask:
+    """The visible pixels, and the hidden ones that are connected to them."""
+    if not hidden:
+        return visible
+    both = visible | hidden
+    pieces, count = ndimage.label(both.values, EIGHT)
+    attached = np.zeros(count + 1, bool)
+    attached[pieces[visible.window(both.box)]] = True
+    return Mask.from_crop(attached[pieces], both.box.top, both.box.left, both.frame)

@@ -1,0 +1,81 @@
+"""The visible parts of one image, and what each one sees of the others."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from wholeshape.core.lesson import Traits
+from wholeshape.core.masks import Mask, neighbours
+from wholeshape.priors.contract import Prior
+from wholeshape.priors.view import View, reach
+
+# Masks from two tools or two strokes of a pen touch if each is within this of a line between them, in sizes.
+SEAM = 0.025
+# The size that a scene suggests is this quantile of its visible sizes, since the least hidden objects tell most.
+LEAST_HIDDEN = 0.75
+# Objects in one scene are taken to be the size of the taught ones while the two agree within this factor.
+AGREEMENT = 1.15
+
+
+@dataclass(frozen=True)
+class Crowd:
+    """`near[i]` lists the parts that part i could go on behind, and `covers[j]` is part j with the seams around it."""
+
+    visible: Sequence[Mask]
+    covers: Sequence[Mask]
+    near: Sequence[Sequence[int]]
+    size: float
+
+    @classmethod
+    def of(cls, visible: Sequence[Mask], size: float, seams: bool = True) -> Crowd:
+        boxes = [mask.box.grown(reach(mask.box, size)) for mask in visible]
+        near = [
+            [j for j in others if not (box & visible[j].box).empty]
+            for box, others in zip(boxes, neighbours(boxes), strict=True)
+        ]
+        return cls(visible, _with_seams(visible) if seams else visible, near, size)
+
+    def reordered(self, order: Sequence[int]) -> Crowd:
+        place = np.argsort(order).tolist()
+        near = [[place[j] for j in self.near[k]] for k in order]
+        return Crowd([self.visible[k] for k in order], self.masks(order), near, self.size)
+
+    def view(self, index: int, front: Iterable[int] = (), beside: Iterable[int] = ()) -> View:
+        return View.of(self.visible[index], self.size, self.masks(front), self.masks(beside))
+
+    def masks(self, indices: Iterable[int]) -> list[Mask]:
+        return [self.covers[j] for j in indices]
+
+
+def expected_size(visible: Sequence[Mask], prior: Prior, traits: Traits) -> float:
+    """How large a whole object should be here: from the examples and, as §5.3 suggests, from the other objects.
+
+    A visible part only bounds its object's size from below, so one part alone never makes the class smaller, unless
+    the examples were silhouettes at no particular scale.
+    """
+    if not visible:
+        return prior.size
+    shown = float(np.quantile([mask.size for mask in visible], LEAST_HIDDEN, method="higher"))
+    if len(visible) == 1:
+        return float(np.clip(prior.size, shown, 1.5 * shown if traits.any_size else np.inf))
+    agreed = float(np.clip(prior.size, shown / AGREEMENT, shown * AGREEMENT))
+    return agreed if traits.any_size else (agreed * prior.size) ** 0.5
+
+
+def grown(mask: Mask, margin: int) -> Mask:
+    box = mask.box.grown(margin)
+    return Mask.from_crop(ndimage.maximum_filter(mask.window(box), 2 * margin + 1), box.top, box.left, mask.frame)
+
+
+def _with_seams(visible: Sequence[Mask]) -> list[Mask]:
+    margins = [max(1, round(SEAM * mask.size)) for mask in visible]
+    close = neighbours([mask.box.grown(margin) for mask, margin in zip(visible, margins, strict=True)])
+    wide = [grown(m, margin) if others else m for m, margin, others in zip(visible, margins, close, strict=True)]
+    return [
+        Mask.union([mask, *((wide[i] & wide[j]) - visible[j] for j in close[i])], mask.frame)
+        for i, mask in enumerate(visible)
+    ]

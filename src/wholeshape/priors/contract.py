@@ -1,0 +1,28 @@
+"""What the layers stage asks of a shape prior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Protocol
+
+from wholeshape.core.contract import Stored
+from wholeshape.priors.calibration import Calibration
+from wholeshape.priors.view import Expectation, View
+
+
+class Prior(Stored, Protocol):
+    @property
+    def size(self) -> float:
+        """The median size of the taught shapes, in pixels."""
+        ...
+
+    @property
+    def calibration(self) -> Calibration: ...
+
+    def expect(self, views: Sequence[View]) -> list[Expectation]:
+        """Where each object goes on. No answer depends on the other views."""
+        ...
+
+    def mismatch(self, view: View) -> float:
+        """`Expectation.mismatch` alone, which may cost less."""
+        ...

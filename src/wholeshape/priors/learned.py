@@ -1,0 +1,176 @@
+"""The default prior: the nearest taught shapes, corrected by a small network.
+
+The exemplar search finds where the whole object probably lies and which way it faces. The network sees the view in
+that window, turned to face one way, beside the exemplars' mean. So it need not learn the shapes by heart, only how
+to continue an outline and how far to trust them. It learns on made-up occlusions in which each shape's own exemplars
+are left out of the search, so that it meets every taught shape as a stranger.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from copy import deepcopy
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from wholeshape.core.contract import State
+from wholeshape.core.lesson import Lesson, Progress
+from wholeshape.priors.calibration import Calibration
+from wholeshape.priors.exemplars import Exemplars
+from wholeshape.priors.network import SIDE, Completer, Muon
+from wholeshape.priors.occlusions import any_trial, ordered_trial
+from wholeshape.priors.shapes import Repertoire
+from wholeshape.priors.view import BESIDE, EMPTY, FRONT, SEEN, Expectation, View
+from wholeshape.priors.window import Grid, Window, shares
+
+TASK = "Learning the shapes"
+# Bare silhouettes leave no finder to teach, so the prior may take longer.
+STEPS, STEPS_WITHOUT_PHOTOS = 700, 1400
+BATCH = 32
+# Making a trial costs about as much as learning from it, so each round of trials is used twice.
+ROUND, REUSE = 32, 2
+FILTER_RATE, OTHER_RATE = 0.03, 0.006
+# Poses searched: in teaching, in use, and where only the mismatch is wanted.
+TEACHING_POSES, POSES, QUICK_POSES = 48, 128, 16
+CALIBRATION_TRIALS = 600
+# The window's margin around the expected whole shape, as a share of its height and width.
+MARGIN = 0.14
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """A view as the network sees it: `inputs` fill `window` (in the view's cells), mirrored if the object is."""
+
+    inputs: Grid
+    window: Window
+    mirrored: bool
+    mismatch: float
+
+    @classmethod
+    def of(cls, view: View, exemplars: Exemplars, poses: int, without: int = -1) -> Question:
+        matches = exemplars.search(view, poses if view.room != view.seen else QUICK_POSES, without)
+        window = Window.of(matches.weights @ matches.boxes).padded(MARGIN)
+        inputs = np.empty((5, SIDE, SIDE), np.float32)
+        inputs[:3] = shares(view.codes, window, (SIDE, SIDE), 4)[[SEEN, FRONT, BESIDE]]
+        inputs[3] = exemplars.average(matches, window, SIDE)
+        inputs[4] = np.tanh(np.log(view.size / view.area**0.5))
+        return cls(inputs[..., ::-1] if matches.mirrored else inputs, window, matches.mirrored, matches.mismatch)
+
+    def turned(self, grids: Grid) -> Grid:
+        """From the view's side to the network's, or back."""
+        return np.ascontiguousarray(grids[..., ::-1] if self.mirrored else grids)
+
+
+@dataclass(frozen=True, eq=False)
+class LearnedPrior:
+    exemplars: Exemplars
+    network: Completer
+    size: float
+    calibration: Calibration
+
+    @classmethod
+    def fit(cls, lesson: Lesson, rng: np.random.Generator, progress: Progress, device: str = "cpu") -> LearnedPrior:
+        repertoire = Repertoire.of(lesson)
+        exemplars = Exemplars.of(repertoire, rng)
+        taught, held = repertoire.split(rng)
+        steps = lesson.steps(STEPS if any(example.image for example in lesson.examples) else STEPS_WITHOUT_PHOTOS)
+        network = _new_network(int(rng.integers(2**31))).to(device)
+        _train(network, _batches(repertoire, exemplars, taught, rng), steps, progress)
+        prior = cls(exemplars, network.eval(), repertoire.size, Calibration())
+        trials = [ordered_trial(repertoire, k, rng) for k in np.resize(held, min(CALIBRATION_TRIALS, 2 * steps))]
+        questions = [Question.of(trial.view, exemplars, POSES, trial.source) for trial in trials]
+        answers = prior._answer([trial.view for trial in trials], questions)
+        return replace(prior, calibration=Calibration.measure(trials, answers))
+
+    def expect(self, views: Sequence[View]) -> list[Expectation]:
+        return self._answer(views, [Question.of(view, self.exemplars, POSES) for view in views])
+
+    def mismatch(self, view: View) -> float:
+        return self.exemplars.search(view, QUICK_POSES).mismatch
+
+    @torch.inference_mode()
+    def _answer(self, views: Sequence[View], questions: Sequence[Question]) -> list[Expectation]:
+        odds: list[Grid] = []
+        for start in range(0, len(views), BATCH):
+            inputs = torch.from_numpy(np.stack([question.inputs for question in questions[start : start + BATCH]]))
+            odds.extend(self.network(inputs.to(self.network.place.device)).cpu().numpy())
+        return [
+            Expectation(view.in_image(question.window), covered, unmarked, question.mismatch)
+            for view, question, grids in zip(views, questions, odds, strict=True)
+            for covered, unmarked in [question.turned(grids) * np.float32(self.calibration.sharpness)]
+        ]
+
+    def to(self, device: str) -> LearnedPrior:
+        return replace(self, network=deepcopy(self.network).to(device))
+
+    def state(self) -> State:
+        return {
+            "exemplars": asdict(self.exemplars),
+            "network": {name: value.cpu().contiguous().numpy() for name, value in self.network.state_dict().items()},
+            "size": self.size,
+            "calibration": asdict(self.calibration),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> LearnedPrior:
+        network = _new_network(0)
+        network.load_state_dict({name: torch.tensor(value) for name, value in state["network"].items()})
+        return cls(Exemplars(**state["exemplars"]), network.eval(), state["size"], Calibration(**state["calibration"]))
+
+
+def _new_network(seed: int) -> Completer:
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        return Completer().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def _lessons(repertoire: Repertoire, exemplars: Exemplars, taught: Sequence[int], rng: np.random.Generator) -> Grid:
+    """BATCH × channels × SIDE × SIDE: the inputs; then, for each output, each cell's share that is hidden, and not."""
+    rows = []
+    for source in rng.choice(taught, BATCH):
+        trial = any_trial(repertoire, source, rng)
+        question = Question.of(trial.view, exemplars, TEACHING_POSES, source)
+        codes = trial.view.codes
+        # Where an occluder is marked, 3 is hidden and 2 is not. Elsewhere 1 and 0 are. 4 teaches nothing.
+        truth = 2 * (codes != EMPTY).view(np.uint8) + trial.hidden
+        truth[trial.unknown | (codes == SEEN)] = 4
+        targets = shares(truth, question.window, (SIDE, SIDE), 5)[[3, 1, 2, 0]]
+        rows.append(np.concatenate([question.inputs, question.turned(targets)]))
+    return np.stack(rows)
+
+
+def _batches(
+    repertoire: Repertoire, exemplars: Exemplars, taught: Sequence[int], rng: np.random.Generator
+) -> Iterator[torch.Tensor]:
+    """Batches without end. Each has a generator of its own, so the number of threads changes nothing."""
+    count = 2
+    while True:
+        count = min(2 * count, ROUND)
+        with ThreadPoolExecutor(torch.get_num_threads()) as pool:
+            rows = np.concatenate(list(pool.map(partial(_lessons, repertoire, exemplars, taught), rng.spawn(count))))
+        for _ in range(REUSE):
+            for chosen in rng.permutation(len(rows)).reshape(-1, BATCH):
+                yield torch.from_numpy(rows[chosen])
+
+
+def _train(network: Completer, batches: Iterator[torch.Tensor], steps: int, progress: Progress) -> None:
+    filters = {n: p for n, p in network.named_parameters() if n.endswith("weight") and p.ndim == 4 and "head" not in n}
+    others = [p for n, p in network.named_parameters() if n not in filters]
+    optimisers = Muon(filters.values(), FILTER_RATE), torch.optim.Adam(others, OTHER_RATE, betas=(0.9, 0.98))
+    for step in range(steps):
+        inputs, hidden, clear = next(batches).to(network.place.device).split([5, 2, 2], 1)
+        odds = network(inputs)
+        loss = ((hidden + clear) * functional.softplus(odds) - hidden * odds).mean()
+        network.zero_grad()
+        loss.backward()
+        for optimiser in optimisers:
+            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * min(
+                (step + 1) / 10, 1, 1.5 * (1 - step / steps)
+            )
+            optimiser.step()
+        progress(TASK, step + 1, steps)
