@@ -1,0 +1,1 @@
+"""Readers and writers, one file a format. Start from `read`, `images` and `write`."""

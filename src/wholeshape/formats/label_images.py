@@ -1,0 +1,139 @@
+"""Objects from a picture of masks: binary, labelled, palette or colour-coded, and crisp, smoothed or JPEG."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wholeshape.core.examples import DEFAULT_LABEL, Outline
+from wholeshape.core.masks import Box, Frame, Mask, neighbours
+from wholeshape.formats.annotations import Marks
+from wholeshape.formats.drawing import affordable
+from wholeshape.formats.limits import Refused, check_count
+from wholeshape.formats.planes import Plane
+from wholeshape.formats.soft_masks import harden, is_crisp
+
+VOID = 255  # Pascal VOC's border, which is neither object nor background
+FIRST_LABELS = 32  # labels that start below this are counted up from 1, so a lone 255 is not one of them
+PAPER = 0.9  # the share of the image's edge from which a colour is the background, though it is not black
+SPECK = 4  # pixels: a piece up to this size is a stray click, if it is also a crumb beside the largest
+CRUMB = 0.02  # a piece with less than this share of another's area is no object beside it ...
+CRUMB_GAP = 0.05  # ... but a part of it, if it lies within this share of its size
+CLASS_PIECES = 4  # values with this many pieces each, on average, are classes or reused colours, not objects
+MOST_CLASSES = 8  # more values than this, each used many times, are a cycle of colours
+
+
+def to_labels(plane: Plane, lossy: bool = False) -> NDArray[Any]:
+    """One integer for each pixel, with 0 for the background."""
+    values = np.atleast_3d(plane.values)
+    if plane.palette is not None:
+        used = plane.palette[np.flatnonzero(np.bincount(values.ravel()))]
+        if (used == used[:, :1]).all() and len(np.unique(used)) == len(used):  # a grey picture, stored small
+            values = plane.palette[:, 0][values]
+    if values.shape[2] > 1 and (values == values[..., :1]).all():
+        values = values[..., :1]
+    if values.dtype.kind == "f":
+        values = np.nan_to_num(values, posinf=0, neginf=0)
+    if plane.alpha is not None and plane.alpha.min() < plane.alpha.max():
+        opaque = plane.alpha > plane.alpha.max() / 2
+        codes = np.where(opaque, _codes(values) + 1, 0)
+        return codes if is_crisp(codes, everywhere=True) else opaque.astype(np.uint8)
+    codes = _codes(values)
+    if lossy or (values.dtype.kind == "f" and (values % 1).any()) or not is_crisp(codes):
+        codes = harden(values)
+    return codes
+
+
+def _codes(values: NDArray[Any]) -> NDArray[Any]:
+    if values.shape[2] == 1:
+        return values[..., 0].astype(np.int64 if values.dtype.itemsize > 2 else np.int32)
+    if values.shape[2] > 3:
+        raise Refused(f"a mask cannot have {values.shape[2]} channels")
+    bits = 8 if values.dtype.itemsize == 1 else 16
+    return sum(values[..., k].astype(np.int64) << bits * k for k in range(values.shape[2]))
+
+
+def on_black(labels: NDArray[Any]) -> NDArray[Any]:
+    """For pictures drawn on white or on a colour: whatever lines the image's edge becomes 0."""
+    edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
+    values, counts = np.unique(edge, return_counts=True)
+    paper = values[counts.argmax()]
+    no_black = labels.min() > 0 and (labels != paper).any()
+    white = paper >= VOID and counts.max() >= PAPER * len(edge) and (labels != paper).any()
+    if not (no_black or white):
+        return labels
+    return np.where(labels == paper, 0, np.where(labels == 0, paper, labels))
+
+
+def by_value(labels: NDArray[Any]) -> dict[int, Mask]:
+    """The mask of each positive value."""
+    from scipy.ndimage import find_objects
+
+    values = np.unique(labels[labels > 0])
+    check_count(len(values))
+    dense = np.where(labels > 0, np.searchsorted(values, labels) + 1, 0) if labels.max() > 2**20 else labels
+    frame: Frame = labels.shape[0], labels.shape[1]
+    boxes = [Box(y.start, x.start, y.stop, x.stop) for y, x in filter(None, find_objects(dense))]
+    masks = (Mask(labels[box.slices] == value, box, frame) for value, box in zip(values, boxes, strict=True))
+    return dict(zip(values.tolist(), affordable(masks), strict=True))
+
+
+def pieces(mask: Mask) -> list[Mask]:
+    """The separate objects in a binary mask. Crumbs join the piece that they lie by, and specks are dropped."""
+    from scipy.ndimage import distance_transform_edt, label
+
+    if not mask:
+        return []
+    labelled, count = label(mask.values, np.ones((3, 3)))
+    if count == 1:
+        return [mask]
+    found = [piece.moved(mask.box.top, mask.box.left, mask.frame) for piece in by_value(labelled).values()]
+    gaps = [max(2, round(CRUMB_GAP * piece.size)) for piece in found]
+    near = neighbours([piece.box.grown(gap) for piece, gap in zip(found, gaps, strict=True)])
+
+    def beside(crumb: Mask, host: int) -> bool:
+        box = crumb.box.grown(gaps[host])
+        around = found[host].window(box)
+        return around.any() and distance_transform_edt(~around)[crumb.window(box)].min() <= gaps[host]
+
+    largest = max(piece.area for piece in found)
+    groups: dict[int, list[Mask]] = {}
+    for i in sorted(range(count), key=lambda i: -found[i].area):
+        piece = found[i]
+        hosts = (j for j in near[i] if j in groups and piece.area < CRUMB * found[j].area and beside(piece, j))
+        if (host := next(hosts, None)) is not None:
+            groups[host].append(piece)
+        elif piece.area > SPECK or piece.area >= CRUMB * largest:
+            groups[i] = [piece]
+    return [Mask.union(groups[i], mask.frame) for i in sorted(groups)]
+
+
+def split_void(masks: Mapping[int, Mask]) -> tuple[dict[int, Mask], Mask | None]:
+    """The labels, and the void if 255 stands apart from labels that count up from 1."""
+    if masks and max(masks) == VOID and VOID - 1 not in masks and min(masks) < FIRST_LABELS:
+        return {value: mask for value, mask in masks.items() if value != VOID}, masks[VOID]
+    return dict(masks), None
+
+
+def objects(labels: NDArray[Any], single: bool = False, label: str = DEFAULT_LABEL) -> Marks:
+    """Each value is an object. Where there is only one, each of its pieces is, unless the picture is of a `single`."""
+    masks, void = split_void(by_value(labels))
+    if len(masks) == 1 and (single or (void is not None and 1 in masks)):
+        return Marks(tuple(Outline(mask, label) for mask in masks.values()), void)
+    apart = {value: pieces(mask) for value, mask in masks.items()}
+    if len(masks) > 1 and sum(map(len, apart.values())) < CLASS_PIECES * len(masks):
+        return Marks(tuple(Outline(mask, label) for mask in masks.values()), void)
+    classes = 1 < len(masks) <= MOST_CLASSES
+    outlines = [Outline(piece, f"class {value}" if classes else label) for value in apart for piece in apart[value]]
+    return Marks(tuple(outlines), void)
+
+
+def paint(masks: Mapping[int, Mask], frame: Frame, highest: int) -> NDArray[Any]:
+    """A label image with room for values up to `highest`. Where masks overlap, the first wins."""
+    labels = np.zeros(frame, np.uint16 if highest < 2**16 else np.uint32)
+    for value, mask in reversed(list(masks.items())):
+        labels[mask.box.slices][mask.values] = value
+    return labels

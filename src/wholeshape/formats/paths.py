@@ -1,0 +1,143 @@
+"""Finding files: in folders full of clutter, and by the stale paths that exports hold."""
+
+from __future__ import annotations
+
+import os
+import re
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path, PurePath
+
+from wholeshape.core.errors import InputError
+from wholeshape.formats.limits import reading
+
+IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".pbm"}
+RESULTS_MARK = "objects.csv"  # a folder that holds this is an earlier run's output, whose pictures are no input
+CLUTTER = {"__macosx", "@eadir", "$recycle.bin"}
+ANNOTATION_WORDS = {"annotation", "annotations", "ann", "anns", "label", "labels", "json", "xml", "rois", "export"}
+SEARCH_DEPTH = 4  # folders below an export in which its images are sought; CVAT's go three deep
+
+
+def fold(name: str) -> str:
+    """A name as Windows and macOS compare it: whatever its case, and however its accents are composed."""
+    return unicodedata.normalize("NFC", name).casefold()
+
+
+def words(name: str) -> tuple[str, ...]:
+    """The runs of letters and of digits in a name."""
+    return tuple(re.findall(r"\d+|[^\W\d_]+", fold(name)))
+
+
+def parts(name: str | PurePath) -> tuple[str, ...]:
+    """The folders and file of a path that any system wrote, less its root and any `..`."""
+    return tuple(part for part in re.split(r"[\\/]", str(name)) if part.strip(".") and not part.endswith(":"))
+
+
+def stem(path: PurePath) -> str:
+    return fold(path.stem).removesuffix(".ome")
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or fold(name) in CLUTTER
+
+
+def walk(folder: Path, suffixes: Collection[str] | None = None, depth: int = 32) -> Iterator[Path]:
+    """The files in and below a folder, by name, without hidden files and earlier results. Links are followed."""
+    seen: set[Path] = set()
+
+    def visit(here: Path, left: int) -> Iterator[Path]:
+        seen.add(here.resolve())
+        with reading(here, "folder"), os.scandir(here) as listing:
+            items = sorted((item for item in listing if not is_clutter(item.name)), key=lambda item: item.name)
+        for item in items:
+            path = here / item.name
+            if not item.is_dir():
+                if (item.is_file() or not path.exists()) and (suffixes is None or path.suffix.lower() in suffixes):
+                    yield path
+            elif left and os.access(path, os.R_OK | os.X_OK) and is_new(path):
+                yield from visit(path, left - 1)
+
+    def is_new(folder: Path) -> bool:
+        return folder.resolve() not in seen and not (folder / RESULTS_MARK).exists()
+
+    return visit(folder, depth)
+
+
+def distinct_tails(paths: Sequence[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    """For each path, the fewest last parts that no different path ends with."""
+    folded = [tuple(map(fold, path)) for path in paths]
+    lengths: dict[tuple[str, ...], int] = {}
+    left, length = set(folded), 1
+    while left:
+        uses = Counter(path[-length:] for path in left)
+        lengths |= {path: length for path in left if uses[path[-length:]] == 1}
+        left, length = left - lengths.keys(), length + 1
+    return [path[-lengths[key] :] for path, key in zip(paths, folded, strict=True)]
+
+
+def relative(path: str | Path, folder: Path) -> str:
+    """The path to write into a file in `folder`."""
+    target = Path(path).parent.resolve() / Path(path).name
+    same_drive = target.drive == folder.resolve().drive
+    return Path(os.path.relpath(target, folder.resolve()) if same_drive else target).as_posix()
+
+
+class Locator:
+    """Finds the images that one annotation file names, wherever the export has been moved."""
+
+    def __init__(self, source: Path, names: Sequence[str]) -> None:
+        self.source, self.names = source, names
+
+    def __call__(self, name: str) -> Path | None:
+        written = self.source.parent / name.replace("\\", "/")
+        if os.path.isfile(written):  # noqa: PTH113 - unlike Path.is_file, this takes names that are too long
+            return written
+        wanted = tuple(map(fold, parts(name)))
+        # Namesakes in the export must be told apart by their folders, or one would stand in for another.
+        found = [path for path in self._nearby.get(wanted[-1:], []) if _agree(path, wanted) >= self._needed[wanted]]
+        if not found:
+            return None
+        hints = set(words(self.source.stem))  # instances_val.json means the images in val/
+        ranks = {path: (_agree(path, wanted), len(hints & set(words(path.parent.name)))) for path in found}
+        best = [path for path in found if ranks[path] == max(ranks.values())]
+        best = [path for path in best if "images" in map(fold, path.parts[-3:-1])] or best
+        if len(best) > 1:
+            raise InputError(f"{self.source}: its image {name} could be {best[0]} or {best[1]}")
+        return best[0]
+
+    @cached_property
+    def _needed(self) -> dict[tuple[str, ...], int]:
+        paths = [tuple(map(fold, parts(name))) for name in self.names]
+        return {path: len(tail) for path, tail in zip(paths, distinct_tails(paths), strict=True)}
+
+    @cached_property
+    def _nearby(self) -> dict[tuple[str, ...], list[Path]]:
+        home = self.source.parent.resolve()
+        if ANNOTATION_WORDS & set(words(home.name)):
+            places = [(home.parent, SEARCH_DEPTH)]
+        else:
+            places = [(home, SEARCH_DEPTH), (home.parent / "images", SEARCH_DEPTH), (home.parent, 0)]
+        index: dict[tuple[str, ...], list[Path]] = {}
+        for place, depth in places:
+            here = defaultdict(list)
+            for path in walk(place, IMAGE_SUFFIXES, depth) if os.access(place, os.R_OK) and place.is_dir() else ():
+                here[(fold(path.name),)].append(path)
+            index = here | index  # a nearer place wins
+        return index
+
+
+def _agree(path: Path, wanted: tuple[str, ...]) -> int:
+    """How many last parts two paths share."""
+    same = [fold(part) == other for part, other in zip(path.parts[::-1], wanted[::-1], strict=False)]
+    return [*same, False].index(False)
+
+
+def beside(source: Path) -> Path | None:
+    """The image that shares a file's folder and stem."""
+    for suffix in sorted(IMAGE_SUFFIXES):
+        for path in (source.with_suffix(suffix), source.with_suffix(suffix.upper())):
+            if path.is_file():
+                return path
+    return None

@@ -1,0 +1,77 @@
+"""What any image decoder hands over."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wholeshape.core.masks import Frame, Mask
+
+# For each EXIF orientation: whether to swap the axes, and then whether to reverse the rows and the columns.
+TURNS = {
+    2: (False, False, True),
+    3: (False, True, True),
+    4: (False, True, False),
+    5: (True, False, False),
+    6: (True, False, True),
+    7: (True, True, True),
+    8: (True, True, False),
+}
+NO_TURN = (False, False, False)
+
+
+@dataclass(frozen=True)
+class Plane:
+    """Stored values: height × width, with any channels last. With a `palette` they are indices into it."""
+
+    values: NDArray[Any]
+    palette: NDArray[np.uint8] | None = None
+    alpha: NDArray[Any] | None = None
+
+    @classmethod
+    def of(cls, values: NDArray[Any], ends_in_alpha: bool) -> Plane:
+        return cls(values[..., :-1], alpha=values[..., -1]) if ends_in_alpha else cls(values)
+
+    def colours(self) -> NDArray[Any]:
+        """Height × width × channels."""
+        return np.atleast_3d(self.values if self.palette is None else self.palette[self.values])
+
+
+@dataclass(frozen=True)
+class Raster:
+    """An open image file. `stored` is its size before `orientation` is applied, and `read` decodes one plane."""
+
+    stored: Frame
+    read: Callable[[int], Plane]
+    planes: int = 1
+    orientation: int = 1
+    lossy: bool = False
+    pixel_size: float | None = None
+    unit: str = "px"
+
+    @property
+    def frame(self) -> Frame:
+        return upright_frame(self.stored, self.orientation)
+
+
+def upright_frame(frame: Frame, orientation: int) -> Frame:
+    return (frame[1], frame[0]) if TURNS.get(orientation, NO_TURN)[0] else frame
+
+
+def upright(values: NDArray[Any], orientation: int) -> NDArray[Any]:
+    swap, rows, columns = TURNS.get(orientation, NO_TURN)
+    return (values.swapaxes(0, 1) if swap else values)[:: -1 if rows else 1, :: -1 if columns else 1]
+
+
+def upright_mask(mask: Mask, orientation: int) -> Mask:
+    swap, rows, columns = TURNS.get(orientation, NO_TURN)
+    frame = upright_frame(mask.frame, orientation)
+    top, left, bottom, right = mask.box
+    if swap:
+        top, left, bottom, right = left, top, right, bottom
+    top, left = frame[0] - bottom if rows else top, frame[1] - right if columns else left
+    return Mask.from_crop(upright(mask.values, orientation), top, left, frame)
