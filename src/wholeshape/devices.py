@@ -16,3 +16,9 @@ def choose_device(name: str | None) -> str:
     if name is not None and name not in present:
         raise InputError(f"device {name!r} is not present; this machine has {', '.join(present)}")
     return name or present[-1]
+
+
+def fast_dtype(device: str) -> torch.dtype:
+    """The frozen networks' precision. A CPU without bfloat16 in hardware would emulate it, far slower than float32."""
+    native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
+    return torch.bfloat16 if native else torch.float32

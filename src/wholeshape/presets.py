@@ -35,7 +35,7 @@ def teach_stages(
     finder: Finder
     if any(example.image is not None and example.outlines for example in lesson.examples):
         from wholeshape.finders.teaching import teach_finder
-        from wholeshape.pretrained import Pretrained
+        from wholeshape.pretrained.source import Pretrained
 
         finder, estimate = teach_finder(lesson, Pretrained(weights, device), finding, progress)
     else:
@@ -56,6 +56,6 @@ def restore_stages(state: State, weights: Folder, device: str | None) -> tuple[F
         return PaperFinder.from_state(state["finder"]), prior
 
     from wholeshape.finders.learned import LearnedFinder
-    from wholeshape.pretrained import Pretrained
+    from wholeshape.pretrained.source import Pretrained
 
     return LearnedFinder.from_state(state["finder"], Pretrained(weights, device)), prior

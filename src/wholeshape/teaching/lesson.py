@@ -42,10 +42,9 @@ def prepare(
         see_through = whole and traits.are_see_through(examples)
     examples = [_with_mask_kind(example, whole, overrule=masks is not None) for example in examples]
     shapes = tuple(shape for example in examples for shape in silhouettes(example))
-    sizes = [shape.mask.size for shape in [shape for shape in shapes if shape.intact] or shapes]
     concluded = Traits(
         labels=tuple(sorted({outline.label for outline in outlines})),
-        sizes=(float(size[0]), float(size[1])) if size else (min(sizes), max(sizes)),
+        sizes=(float(size[0]), float(size[1])) if size else _size_range(shapes),
         any_size=size is None and all(example.image is None for example in examples),
         whole_masks=whole,
         see_through=see_through,
@@ -68,6 +67,12 @@ def silhouettes(example: Example) -> Iterator[Silhouette]:
         margin = int(example.image is None and outline.mask.touches_edge)
         frame = (example.frame[0] + 2 * margin, example.frame[1] + 2 * margin)
         yield Silhouette(outline.mask.moved(margin, margin, frame), unseen.moved(margin, margin, frame), outline.label)
+
+
+def _size_range(shapes: Sequence[Silhouette]) -> tuple[float, float]:
+    """The smallest masks that may be cut short say nothing of size, but in a crowd few masks are known to be intact."""
+    sizes = [shape.mask.size for shape in shapes]
+    return min([float(np.quantile(sizes, 0.25)), *(shape.mask.size for shape in shapes if shape.intact)]), max(sizes)
 
 
 def _teaches(example: Example) -> bool:

@@ -47,8 +47,10 @@ def are_see_through(examples: Sequence[Example]) -> bool:
         pairs = [(a, b) for a, b in touching(example.outlines) if _really_overlap(a.mask, b.mask)]
         if example.image is not None and pairs:
             grey = example.image.rgb().mean(2)
-            everything = Mask.union([o.mask for o in example.outlines], example.frame)
-            verdicts += [_adds_up(a, b, everything, grey) for a, b in pairs]
+            layers = np.zeros(example.frame, np.uint16)
+            for outline in example.outlines:
+                layers[outline.mask.box.slices] += outline.mask.values
+            verdicts += [_adds_up(a, b, layers, grey) for a, b in pairs]
     known = [verdict for verdict in verdicts if verdict is not None]
     return len(known) >= 2 * FEWEST_OVERLAPS and bool(np.mean(known) >= SEE_THROUGH_SHARE)
 
@@ -71,16 +73,17 @@ def _really_overlap(a: Mask, b: Mask) -> bool:
     return a.overlap(b) >= REAL_OVERLAP * min(a.area, b.area)
 
 
-def _adds_up(a: Outline, b: Outline, everything: Mask, grey: NDArray[np.float32]) -> bool | None:
+def _adds_up(a: Outline, b: Outline, layers: NDArray[np.uint16], grey: NDArray[np.float32]) -> bool | None:
     """Whether the overlap has more contrast than both objects beside it. None if there is nothing to compare."""
     shared = a.mask & b.mask
     if 2 * a.seen.overlap(b.seen) < shared.area:  # the annotation itself says that one hides the other
         return False
-    around = _grown(shared, max(CONTACT, round(shared.size)))
-    regions = [shared, (around & a.mask) - b.mask, (around & b.mask) - a.mask, around - everything]
-    if not all(regions):
+    beside = _grown(shared, max(CONTACT, round(shared.size / 2)))
+    regions = [(shared, 2), (beside & a.mask, 1), (beside & b.mask, 1), (_grown(a.mask | b.mask, 2 * CONTACT), 0)]
+    samples = [grey[r.box.slices][r.values & (layers[r.box.slices] == depth)] for r, depth in regions]
+    if not all(map(len, samples)):
         return None
-    both, only_a, only_b, background = (np.median(grey[r.box.slices][r.values]) for r in regions)
+    both, only_a, only_b, background = map(np.median, samples)
     sign = np.sign(only_a + only_b - 2 * background)
     return bool(sign * both > max(sign * only_a, sign * only_b))
 
