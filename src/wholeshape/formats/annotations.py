@@ -37,6 +37,8 @@ class Entry:
     locate: Callable[[], Path | None] = field(repr=False)
     stated: Frame | None = None
     """The image's size, if the annotation gives it."""
+    extent: Frame | None = None
+    """The size that holds its shapes, for when there is neither that nor an image."""
     embedded: Callable[[], bytes] | None = field(default=None, repr=False)
     negative: bool = False
     """Having no outlines means that it holds no object, and not that nobody has looked."""
@@ -49,7 +51,7 @@ class Entry:
     @cached_property
     def frame(self) -> Frame:
         """The size of the masks."""
-        return self.stated or self.header.frame
+        return self.stated or (None if self.has_image else self.extent) or self.header.frame
 
     @property
     def has_image(self) -> bool:

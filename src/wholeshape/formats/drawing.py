@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
@@ -15,7 +16,7 @@ from wholeshape.core.examples import DEFAULT_LABEL, Outline
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Marks, counted
-from wholeshape.formats.limits import check_count, check_decoded
+from wholeshape.formats.limits import MAX_PIXELS, check_count, check_decoded
 from wholeshape.formats.polygons import Ring
 
 Paint = Callable[[Frame], Mask]
@@ -101,6 +102,11 @@ class Drawing:
     def _filled(self, ring: Ring) -> Paint:
         self.reach = np.maximum(self.reach, ring.max(0))
         return lambda frame: polygons.fill(ring * frame[::-1] if self.relative else ring, frame)
+
+    @property
+    def extent(self) -> Frame:
+        width, height = np.minimum(np.ceil(self.reach), math.isqrt(MAX_PIXELS))
+        return int(height), int(width)
 
     def marks(self, frame: Frame) -> Marks:
         outlines = (Outline(_painted(paints, frame), **fields) for fields, paints in self.objects.values())

@@ -53,7 +53,7 @@ def read(root: Path, files: Sequence[Path]) -> Annotations:
     if not any(pairs.values()):
         if masks and pairs:
             raise InputError(f"{masks[0]}: no image has this mask's name, such as {next(iter(pairs)).name}")
-        return _silhouettes(root, files)
+        return silhouettes(root, files)
     names = _class_names(root) if any(map(_is_class_map, masks)) else []
     entries = [
         Entry(
@@ -179,7 +179,7 @@ def _class_of(mask: Mask, classes: NDArray[Any], names: Sequence[str]) -> str:
     return names[value] if 0 < value < len(names) else f"class {value}"
 
 
-def _silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
+def silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
     """Subfolders name the classes, if there are several."""
     classes = {file: next(filter(_key, _folders(root, file)), DEFAULT_LABEL) for file in files}
     if len(set(classes.values())) == 1:
@@ -187,7 +187,7 @@ def _silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
     entries = [
         Entry(name, file, partial(_shapes, file, classes[file]), lambda: None, _frame(file))
         for file in files
-        for name in [file.relative_to(root).as_posix() if file != root else file.name]
+        for name in [file.relative_to(root).as_posix()]
     ]
     try:
         entries[0].marks()

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example
-from wholeshape.formats import coco, mask_folders
 from wholeshape.formats.annotations import Annotations, Entry, counted
 from wholeshape.formats.images import PlaneChoice, read_image
-from wholeshape.formats.limits import read_json, reading
+from wholeshape.formats.limits import reading
 from wholeshape.formats.paths import IMAGE_SUFFIXES, fold, parts, walk
+from wholeshape.formats.recognise import read_file, read_folder
 
 __all__ = ["Annotations", "Entry", "read_annotations", "read_examples"]
 
@@ -21,9 +21,7 @@ def read_annotations(path: str | Path) -> Annotations:
     """Opens an annotation file, or a folder that holds one set of annotations. Nothing is decoded yet."""
     path = Path(path)
     with reading(path, "annotation file"):
-        if path.is_dir():
-            return mask_folders.read(path, list(walk(path, IMAGE_SUFFIXES)))
-        return coco.read(path, read_json(path))
+        return read_folder(path) if path.is_dir() else read_file(path)
 
 
 def read_examples(
@@ -38,9 +36,9 @@ def read_examples(
         raise InputError(f"{path}: it has no images to teach from" + _sought(found))
     examples, unoutlined, empty = [], [], 0
     for entry in found.entries:
-        marks = entry.marks() if entry.has_image or entry.stated else None
-        empty += marks.empty if marks else 0
-        if marks and (marks.outlines or marks.background or (_is_negative(entry) and not marks.empty)):
+        marks = entry.marks()
+        empty += marks.empty
+        if marks.outlines or marks.background or (_is_negative(entry) and not marks.empty):
             examples.append(found.placed(entry, marks, channel, plane))
         else:
             unoutlined.append(entry.name)

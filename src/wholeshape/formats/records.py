@@ -40,6 +40,11 @@ def record_frame(record: Record) -> Frame:
     return record["height"], record["width"]
 
 
+def image_reference(record: Record, folder: Path) -> str:
+    """How a file in `folder` names the record's image."""
+    return relative(record["path"], folder) if record["path"] else record["name"]
+
+
 def record_outlines(record: Record) -> tuple[Outline, ...]:
     return coco.decode(record["objects"], {}, True, record_frame(record)).outlines
 
@@ -80,7 +85,7 @@ def write_coco(path: Path, records: Iterable[Record], labels: Sequence[str] = ()
     with atomic(path, "ascii") as file, tempfile.TemporaryFile("w+", dir=Path(path).parent) as images:
         file.write(f'{{"info": {json.dumps(info)},\n"annotations": [')
         for number, record in enumerate(records, 1):
-            name = relative(record["path"], Path(path).parent) if record["path"] else record["name"]
+            name = image_reference(record, Path(path).parent)
             image = {"id": number, "file_name": name, "width": record["width"], "height": record["height"]}
             images.write(_item(image, number))
             for row in _visible_rows(record["objects"]) if visible else record["objects"]:

@@ -1,0 +1,182 @@
+"""ImageJ's regions of interest: .roi files, and the RoiSet.zip that its ROI Manager saves."""
+
+from __future__ import annotations
+
+import json
+import zipfile
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path, PurePath
+from typing import Any
+from urllib.parse import quote, unquote
+
+import numpy as np
+from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+
+from wholeshape.core.errors import InputError
+from wholeshape.core.examples import Outline
+from wholeshape.core.masks import Frame
+from wholeshape.formats import polygons
+from wholeshape.formats.annotations import Annotations, Entry, Marks
+from wholeshape.formats.atomic import atomic
+from wholeshape.formats.drawing import Drawing, Tally
+from wholeshape.formats.limits import Refused, check_count, check_size, checked_frame, read_bytes, reading
+from wholeshape.formats.paths import IMAGE_SUFFIXES, is_clutter, parts, stem, walk, words
+from wholeshape.formats.polygons import Ring
+from wholeshape.formats.raster import open_raster
+from wholeshape.formats.records import Record, image_reference, record_outlines
+
+ROI_WORDS = {"roi", "rois", "roiset", "set"}
+CLOSED = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
+MOVE, LINE, QUAD, CUBIC, CLOSE = range(5)  # the steps of a composite shape's path, as in Java's PathIterator
+CURVE_POINTS = 16
+
+
+def recognises(path: Path) -> bool:
+    if path.suffix.lower() == ".zip" and zipfile.is_zipfile(path):
+        with reading(path, "ZIP file"), zipfile.ZipFile(path) as archive:
+            return bool(_members(archive) or _about(archive))
+    return path.suffix.lower() == ".roi"
+
+
+def _members(archive: zipfile.ZipFile) -> list[zipfile.ZipInfo]:
+    found = (member for member in archive.infolist() if member.filename.lower().endswith(".roi"))
+    return [member for member in found if not any(map(is_clutter, parts(member.filename)))]
+
+
+def _about(archive: zipfile.ZipFile) -> dict[str, Any]:
+    """ROIs don't say whose they are, so our own archives name the image and its size in their comment."""
+    with suppress(ValueError, KeyError, TypeError):
+        about = json.loads(archive.comment)
+        return {"image": str(about["image"]), "frame": checked_frame(about["height"], about["width"])}
+    return {}
+
+
+def _load(path: Path) -> tuple[list[ImagejRoi], dict[str, Any]]:
+    if path.suffix.lower() == ".roi":
+        return [ImagejRoi.frombytes(read_bytes(path))], {}
+    with zipfile.ZipFile(path) as archive:
+        members = _members(archive)
+        check_count(len(members))
+        check_size(sum(member.file_size for member in members))
+        return [ImagejRoi.frombytes(archive.read(member)) for member in members], _about(archive)
+
+
+def read(path: Path, files: Sequence[Path]) -> Annotations:
+    """Files that belong to one image are one entry."""
+    root = path if path.is_dir() else path.parent
+    images = list(walk(root, IMAGE_SUFFIXES, 32 if path.is_dir() else 0))
+    tally, entries = Tally(), {}
+    drawings: dict[Path, Drawing] = defaultdict(partial(Drawing, tally))
+    slices: dict[Path, set[tuple[int, ...]]] = defaultdict(set)
+    for file in files:
+        with reading(file, "ImageJ ROI file"):
+            rois, about = _load(file)
+            meant = file.parent / about["image"] if about else None
+            image = meant if meant and meant.is_file() else _image_of(file, images, path.is_dir() and len(files) == 1)
+            key = image or meant or (file if file.suffix.lower() == ".zip" else file.parent)
+            for roi in rois:
+                _draw(drawings[key], roi)
+                slices[key].add((roi.z_position, roi.t_position) if roi.c_position else (roi.position, 0))
+        name = key.relative_to(root).as_posix() if key.is_relative_to(root) and key != root else key.name
+        decode = partial(_marks, drawings[key], image if len(slices[key] - {(0, 0)}) > 1 else None)
+        locate = partial(Path, image) if image else lambda: None
+        entries[key] = Entry(name, file, decode, locate, about.get("frame"), drawings[key].extent, negative=not rois)
+    return Annotations(path, "ImageJ ROIs", list(entries.values()), tuple(tally.labels), tally.notes(path))
+
+
+def _key(path: PurePath) -> tuple[str, ...]:
+    suffixes = {suffix[1:] for suffix in IMAGE_SUFFIXES}  # as in cells.tif_RoiSet.zip
+    return tuple(word for word in words(stem(path)) if word not in ROI_WORDS and word not in suffixes)
+
+
+def _image_of(file: Path, images: Sequence[Path], alone: bool) -> Path | None:
+    """The image that the file or its folder is named after, or else the only one beside it."""
+    near = [image for image in images if image.parent == file.parent]
+    for name in filter(None, (_key(file), _key(file.parent))):
+        for among in (near, images):
+            if len(named := [image for image in among if _key(image) == name]) == 1:
+                return named[0]
+    near = near or (list(images) if alone or file.suffix.lower() == ".roi" else [])
+    if len(near) > 1:
+        raise InputError(f"{file}: it could belong to {near[0].name} or {near[1].name}; name it after its image")
+    return near[0] if near else None
+
+
+def _marks(drawing: Drawing, sliced: Path | None, frame: Frame) -> Marks:
+    if sliced:
+        with open_raster(sliced) as raster:
+            if raster.planes > 1:
+                raise Refused("its ROIs lie on several slices; save each slice with its own ROIs")
+    return drawing.marks(frame)
+
+
+def _draw(drawing: Drawing, roi: ImagejRoi) -> None:
+    props = dict(line.split(": ", 1) for line in roi.props.splitlines() if ": " in line)
+    about: dict[str, Any] = {"label": unquote(props.get("label", f"group {roi.group}" if roi.group else ""))}
+    if props.get("masks") == "whole":
+        about |= {"whole": True, "score": float(props["score"]), "order": int(props["order"]) or None}
+    x, y, width, height = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
+    if roi.subpixelrect:
+        x, y, width, height = roi.xd, roi.yd, roi.widthd, roi.heightd
+    if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
+        drawing.skip("caption")
+    elif roi.multi_coordinates is not None:
+        drawing.polygon(polygons.join(_path_rings(roi.multi_coordinates.tolist())), **about)
+    elif roi.roitype in CLOSED:
+        drawing.polygon(roi.coordinates(), **about)
+    elif roi.roitype == ROI_TYPE.OVAL:
+        drawing.polygon(polygons.ellipse(x + width / 2, y + height / 2, width / 2, height / 2), **about)
+    elif roi.roitype == ROI_TYPE.RECT:
+        drawing.rectangle(polygons.rectangle(polygons.as_ring([x, y, x + width, y + height])), **about)
+    else:
+        drawing.skip("point" if roi.roitype == ROI_TYPE.POINT else "line")
+
+
+def _path_rings(path: list[float]) -> list[Ring]:
+    """A composite shape's rings. roifile's own parser stops at curves, which combined ovals have."""
+    rings: list[list[Any]] = []
+    at, share = 0, np.linspace(0, 1, CURVE_POINTS + 1)[1:, None, None]
+    while at < len(path):
+        step = int(path[at])
+        count = {MOVE: 1, LINE: 1, QUAD: 2, CUBIC: 3, CLOSE: 0}[step]
+        points = polygons.as_ring(path[at + 1 : at + 1 + 2 * count])
+        at += 1 + 2 * count
+        if step == MOVE:
+            rings.append([])
+        if count > 1:  # de Casteljau's construction
+            curve = np.vstack([rings[-1][-1], points])[None]
+            for _ in range(count):
+                curve = (1 - share) * curve[:, :-1] + share * curve[:, 1:]
+            points = curve[:, 0]
+        rings[-1].extend(points)
+    return [np.array(ring) for ring in rings]
+
+
+def write(base: Path, record: Record) -> None:
+    """Whole shapes, numbered from the front. One with holes or several pieces is a composite ROI."""
+    about = {"image": image_reference(record, base.parent), "height": record["height"], "width": record["width"]}
+    with atomic(f"{base}_RoiSet.zip") as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.comment = json.dumps(about).encode()
+        for number, outline in enumerate(record_outlines(record), 1):
+            roi = _roi(outline)
+            roi.name = f"{number:04}-{'_'.join(words(outline.label))}"  # the ROI Manager shows, and saves by, this
+            archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes(), zipfile.ZIP_DEFLATED)
+
+
+def _roi(outline: Outline) -> ImagejRoi:
+    rings = [ring for piece in polygons.trace(outline.mask) for ring in piece]
+    if len(rings) == 1:
+        roi = ImagejRoi.frompoints(rings[0])
+        roi.roitype = ROI_TYPE.POLYGON
+    else:
+        steps = [
+            np.append(np.column_stack([np.where(np.arange(len(ring)), LINE, MOVE), ring]), CLOSE) for ring in rings
+        ]
+        roi = ImagejRoi(roitype=ROI_TYPE.RECT, multi_coordinates=np.concatenate(steps).astype(np.float32))
+        roi.top, roi.left, roi.bottom, roi.right = outline.mask.box
+        roi.shape_roi_size = sum(map(len, steps))
+    roi.props = f"label: {quote(outline.label)}\nmasks: whole\nscore: {outline.score}\norder: {outline.order or 0}\n"
+    return roi

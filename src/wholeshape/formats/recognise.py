@@ -1,0 +1,94 @@
+"""Telling from a file's content, or from what a folder holds, which reader it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from wholeshape.core.errors import InputError
+from wholeshape.formats import coco, cvat, imagej, label_studio, labelme, mask_folders, via, yolo
+from wholeshape.formats.annotations import Annotations
+from wholeshape.formats.limits import Refused, read_bytes, read_json, reading
+from wholeshape.formats.paths import IMAGE_SUFFIXES, RESULTS_MARK, walk
+
+DOCUMENT_SUFFIXES = (".json", ".xml")
+# Each is a test of a parsed file, and its reader. The first kind holds a whole set, and the second one image.
+SETS = [(module.recognises, module.read) for module in (coco, cvat, via, label_studio)]
+SHEETS = [(labelme.recognises, labelme.read), (coco.recognises_regions, coco.read_regions)]
+KNOWN = "COCO, LabelMe, CVAT XML, YOLO, VIA JSON, Label Studio, ImageJ ROIs or mask images"
+
+
+def read_file(path: Path) -> Annotations:
+    suffix = path.suffix.lower()
+    if not path.stat().st_size:
+        raise Refused("the file is empty")
+    if suffix in IMAGE_SUFFIXES:
+        return mask_folders.silhouettes(path.parent, [path])
+    if suffix in yolo.SETTINGS_SUFFIXES:
+        return yolo.read_settings(path)
+    if imagej.recognises(path):
+        return imagej.read(path, [path])
+    if suffix in DOCUMENT_SUFFIXES:
+        data = _parse(path)
+        if found := _read_documents(path, {path: data}):
+            return found[0]
+        if isinstance(data, list) and data and isinstance(data[0], dict) and "image_id" in data[0]:
+            raise Refused("a bare list of COCO results names no images; a COCO file with `images` is needed")
+        if isinstance(data, ElementTree.Element) and data.find("object/bndbox") is not None:
+            raise Refused("it holds Pascal VOC boxes but no outlines; polygons or masks are needed")
+    advice = {".zip": "; unzip it and give the folder", ".txt": "; for YOLO, give data.yaml or the folder"}
+    raise Refused(f"not {KNOWN}{advice.get(suffix, '')}")
+
+
+def read_folder(path: Path) -> Annotations:
+    if (path / RESULTS_MARK).is_file() and (results := path / "annotations.json").is_file():
+        with reading(results, "COCO file"):
+            return read_file(results)
+    files = list(walk(path))
+    found = _read_documents(path, {file: _parse(file) for file in files if file.suffix.lower() in DOCUMENT_SUFFIXES})
+    if rois := [file for file in files if imagej.recognises(file)]:
+        found.append(imagej.read(path, rois))
+    if yolo.label_files(files):
+        found.append(yolo.read(path, files))
+    if found:
+        return found[0] if len(found) == 1 else _merged(path, found)
+    if images := [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]:
+        return mask_folders.read(path, images)
+    raise Refused(f"it holds no images, and no {KNOWN}")
+
+
+def _parse(path: Path) -> Any:
+    if path.suffix.lower() == ".json":
+        return read_json(path)
+    with reading(path, "XML file"):
+        return ElementTree.fromstring(read_bytes(path))  # expat fetches nothing, and caps the growth of entities
+
+
+def _read_documents(path: Path, documents: dict[Path, Any]) -> list[Annotations]:
+    found = []
+    for file, data in documents.items():
+        with reading(file, "annotation file"):
+            found += [read(file, data) for recognises, read in SETS if recognises(data)]
+    for recognises, read_sheets in SHEETS:
+        if sheets := {file: data for file, data in documents.items() if recognises(data)}:
+            found.append(read_sheets(path, sheets))
+    return found
+
+
+def _merged(path: Path, sets: Sequence[Annotations]) -> Annotations:
+    """Splits of one data set are read together. Two accounts of the same image are for the user to choose between."""
+    names = ", ".join(one.format if one.path == path else one.path.relative_to(path).as_posix() for one in sets)
+    images = [{(entry.image_path or Path(entry.name)).resolve() for entry in one.entries} for one in sets]
+    if len({(one.format, one.whole) for one in sets}) > 1 or len(set().union(*images)) < sum(map(len, images)):
+        raise InputError(f"{path}: it holds {len(sets)} sets of annotations, so give the path of one: {names}")
+    return Annotations(
+        path,
+        sets[0].format,
+        [entry for one in sets for entry in one.entries],
+        tuple(dict.fromkeys(chain.from_iterable(one.labels for one in sets))),
+        (f"Files read: {names}.", *chain.from_iterable(one.notes for one in sets)),
+        sets[0].whole,
+    )

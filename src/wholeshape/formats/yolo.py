@@ -1,0 +1,147 @@
+"""YOLO segmentation: a text file for each image, with a line for each object, and class names in data.yaml."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import yaml
+
+from wholeshape.formats import polygons
+from wholeshape.formats.annotations import Annotations, Entry, counted
+from wholeshape.formats.atomic import atomic
+from wholeshape.formats.drawing import Drawing, Tally
+from wholeshape.formats.limits import Refused, read_bytes, read_lines, reading
+from wholeshape.formats.paths import IMAGE_SUFFIXES, fold, walk
+from wholeshape.formats.records import Record, record_outlines
+
+SETTINGS_SUFFIXES = (".yaml", ".yml")
+CLASS_LISTS = ("classes.txt", "obj.names")
+SHARES_END = 2  # coordinates are shares of the image's size; a polygon that lies mostly beyond this is in pixels
+
+
+def settings_of(path: Path) -> dict[str, Any] | None:
+    """The content of a data.yaml, or None for any other YAML file."""
+    with reading(path, "YAML file"):
+        data = yaml.load(read_bytes(path), yaml.BaseLoader)  # all as text, so that a class named "no" stays one
+    return data if isinstance(data, dict) and isinstance(data.get("names"), dict | list) else None
+
+
+def _key(file: Path) -> tuple[str, ...]:
+    """What an image's path and its label file's have in common."""
+    return tuple(name for name in map(fold, (*file.parent.parts, file.stem)) if name not in ("images", "labels"))
+
+
+def label_files(files: Sequence[Path]) -> list[Path]:
+    """The text files that belong to an image, or lie in a `labels` folder with a number at their start."""
+    images = {_key(file) for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
+    texts = [file for file in files if file.suffix.lower() == ".txt" and file.name not in CLASS_LISTS]
+    return [
+        file
+        for file in texts
+        if (_key(file) in images or "labels" in map(fold, file.parts[-3:-1])) and _starts_as_labels(file)
+    ]
+
+
+def _starts_as_labels(file: Path) -> bool:
+    with reading(file, "text file"), file.open(encoding="utf-8-sig", errors="replace") as text:
+        start = text.read(100).split()
+    return (
+        not start
+        or start[0][0].isdigit()
+        or ("labels" in map(fold, file.parts[-3:-1]) and "readme" not in fold(file.name))
+    )
+
+
+def read_settings(path: Path) -> Annotations:
+    """Exports are moved, so the folder of data.yaml counts for more than its `path`."""
+    settings = settings_of(path)
+    if settings is None:
+        raise Refused("not a YOLO data.yaml: it has no list of `names`")
+    for root in (path.parent, path.parent / str(settings.get("path", ""))):
+        if os.path.isdir(root) and label_files(files := list(walk(root))):  # noqa: PTH112 - the path may be too long
+            return read(root, files, path)
+    raise Refused("no YOLO label files lie in or below its folder")
+
+
+def read(root: Path, files: Sequence[Path], config: Path | None = None) -> Annotations:
+    """From all the files in and below a folder. Every split is read, whether or not data.yaml lists it."""
+    config, settings = _find_settings(root, config)
+    names = _class_names(root, files, settings)
+    texts = {_key(file): file for file in label_files(files)}
+    tally, entries, splits = Tally(), [], Counter[str]()
+    for image in (file for file in files if file.suffix.lower() in IMAGE_SUFFIXES):
+        drawing, text = Drawing(tally, relative=True), texts.get(_key(image))
+        lines = read_lines(text) if text else []
+        with reading(text, "YOLO label file"):
+            for line in lines:
+                _draw(drawing, line, names, posed="kpt_shape" in settings)
+        name = image.relative_to(root)
+        splits["/".join(_key(name)[:-1])] += len(drawing.objects)
+        empty = text is not None and not lines
+        entries.append(Entry(name.as_posix(), text or root, drawing.marks, partial(Path, image), negative=empty))
+    notes = list(tally.notes(config or root))
+    if +splits and set(+splits) != {""}:
+        notes.append(f"Splits read: {', '.join(f'{name} ({count})' for name, count in (+splits).items())}.")
+    if strays := set(texts.values()) - {entry.source for entry in entries}:
+        notes.append(f"Left out {counted(len(strays), 'label file')} with no image, such as {min(strays).name}.")
+    labels = tuple(dict.fromkeys([*names.values(), *tally.labels]))
+    return Annotations(config or root, "YOLO", entries, labels, tuple(notes))
+
+
+def _find_settings(root: Path, config: Path | None) -> tuple[Path | None, dict[str, Any]]:
+    """The given file, or the one in this folder or, for a single split, in the folder above."""
+    near = (file for folder in (root, root.resolve().parent) for file in walk(folder, SETTINGS_SUFFIXES, 0))
+    for file in [config] if config else near:
+        if (config or file.parent == root or file.stem in ("data", "dataset")) and (settings := settings_of(file)):
+            return (file if config or file.parent == root else None), settings
+    return None, {}
+
+
+def _class_names(root: Path, files: Sequence[Path], settings: dict[str, Any]) -> dict[int, str]:
+    names = settings.get("names") or next((read_lines(file) for file in files if file.name in CLASS_LISTS), [])
+    pairs = names.items() if isinstance(names, dict) else enumerate(names)
+    found = {int(number): name for number, name in pairs}
+    if not all(isinstance(name, str) for name in found.values()):
+        raise Refused(f"the class names of {root.name} are not text")
+    return found
+
+
+def _draw(drawing: Drawing, line: str, names: dict[int, str], posed: bool) -> None:
+    number, *values = map(float, line.split())
+    if number < 0 or not number.is_integer() or (names and number not in names):
+        raise Refused(f"the class {number:g} is not among the {len(names)} that are named")
+    label = names.get(int(number), f"class {number:g}")
+    if posed or len(values) in (4, 5):
+        x, y, width, height = values[:4]
+        drawing.box([x - width / 2, y - height / 2, x + width / 2, y + height / 2])
+        return
+    score = values.pop() if len(values) % 2 else 1.0  # predictions may end in their confidence
+    if values and np.median(values) > SHARES_END:
+        raise Refused("its coordinates are not shares of the image's size, from 0 to 1")
+    drawing.polygon(values, label, score=score)
+
+
+def write(folder: Path, named: Iterable[tuple[Path, Record]], labels: Sequence[str]) -> None:
+    """A data set of the whole shapes that Ultralytics trains on as it is, with copies of the images."""
+    classes = {label: number for number, label in enumerate(labels)}
+    for name, record in named:
+        with atomic(f"{folder / 'labels' / name}.txt", "ascii") as file:
+            for outline in record_outlines(record):
+                ring = polygons.join([ring for piece in polygons.trace(outline.mask) for ring in piece])
+                shares = (ring / (record["width"], record["height"])).ravel().tolist()
+                number = classes.setdefault(outline.label, len(classes))
+                file.write(f"{number}{' %.6f' * len(shares) % tuple(shares)}\n")
+        if record["path"]:
+            image = Path(record["path"])
+            with image.open("rb") as source, atomic(f"{folder / 'images' / name}{image.suffix}") as copy:
+                shutil.copyfileobj(source, copy)
+    with atomic(folder / "data.yaml", "utf-8") as file:
+        settings = {"train": "images", "val": "images", "names": dict(enumerate(classes))}
+        yaml.safe_dump(settings, file, allow_unicode=True, sort_keys=False)
