@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -32,6 +32,8 @@ def fit(
     rotate: bool | None = None,
     size: tuple[float, float] | None = None,
     partial: bool = False,
+    channel: int | None = None,
+    plane: int | Literal["max"] | None = None,
     weights: PathLike | None = None,
     device: str | None = None,
     progress: Progress = silent,
@@ -41,7 +43,8 @@ def fit(
     `examples` is an annotation file or a folder, or an iterable whose items are each an (image, masks) pair, a bare
     silhouette as an array, or an `Example`. `masks`, `see_through`, `rotate` and `size` (the least and greatest square
     root of an area, in pixels) are worked out from the examples unless given. With `partial`, unmarked pixels are
-    unknown rather than background. `weights` is a folder of pretrained weights, and `device` a torch device name.
+    unknown rather than background. `channel` and `plane` choose within many-channel images and stacks.
+    `weights` is a folder of pretrained weights, and `device` a torch device name.
     """
     _check_choice("preset", preset, get_args(Preset))
     _check_choice("effort", effort, get_args(Effort))
@@ -50,7 +53,7 @@ def fit(
         raise InputError(f"seed: expected 0 or more, not {seed}")
     notes: Sequence[str] = ()
     if isinstance(examples, str | os.PathLike):
-        examples, notes = read_examples(Path(examples))
+        examples, notes = read_examples(Path(examples), channel=channel, plane=plane)
     given = [_as_example(item) for item in examples]
     lesson = prepare(given, effort, masks=masks, see_through=see_through, rotate=rotate, size=size, partial=partial)
     finder, prior, estimate = teach_stages(preset, lesson, seed, weights, device, progress)

@@ -52,7 +52,7 @@ class Box(NamedTuple):
         return Box(self.top - margin, self.left - margin, self.bottom + margin, self.right + margin)
 
     def moved(self, down: int, right: int) -> Box:
-        return Box(self.top + down, self.left + right, self.bottom + down, self.right + right)
+        return Box.of(self.shape, self.top + down, self.left + right)
 
     def within(self, other: Box) -> tuple[slice, slice]:
         """The slices that cut this box out of an array that fills `other`."""

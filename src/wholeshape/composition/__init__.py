@@ -1,0 +1,1 @@
+"""Scenes composed out of the examples, in which every hidden part is known."""

@@ -1,0 +1,246 @@
+"""Composing a scene: a view of one example, more objects pasted in front and behind, and perhaps an occluder."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional as F
+
+from wholeshape.composition.canvas import FRINGE, Placement, painted_out, smooth_fill, with_fringe
+from wholeshape.core.examples import Example
+from wholeshape.core.lesson import Traits
+from wholeshape.core.masks import Box, Frame, Mask
+from wholeshape.evidence.features import resized
+from wholeshape.teaching.lesson import silhouettes
+
+ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
+PASTE_ZOOM = (0.8, 1.25)  # of a pasted object against the rest of its scene
+TILT = math.radians(10)  # upright objects still lean
+PLAIN_SHARE = 0.15  # of scenes get nothing pasted, so that real contacts and edges keep their weight
+OCCLUDED_SHARE = 0.3
+CROWDING = 1.2  # the most that pasted objects add, as their boxes' share of the canvas
+MOST_PASTES = 10
+SPACING = (0.2, 0.85)  # between the centres of a pasted object and its neighbour, in object lengths
+LEAST_VISIBLE = 0.25  # a paste that would leave less of any object is dropped
+CLEAR = 0.95  # an object is fit to cut out if this much of it shows, alone
+LEAST_CONTRAST = 0.08  # an occluder that looked like the background would teach that chipped objects are hidden ones
+
+
+@dataclass(frozen=True)
+class Actor:
+    """An object in a scene. Its whole shape is not known in `unseen`."""
+
+    visible: Mask
+    whole: Mask
+    unseen: Mask
+    label: int
+
+
+@dataclass(frozen=True)
+class Composition:
+    pixels: Tensor
+    """3 × H × W, from 0 to 1."""
+    actors: tuple[Actor, ...]
+    ignored: Mask
+    unmarked: Mask
+    """Where a partly outlined image may hold more objects."""
+
+
+@dataclass(frozen=True)
+class Source:
+    """An example, ready to sample. `pixels` span its frame, shrunk if the working scale is below 1."""
+
+    pixels: Tensor
+    frame: Frame
+    actors: tuple[Actor, ...]
+    ignored: Mask
+    unmarked: Mask
+
+    @classmethod
+    def of(cls, example: Example, labels: Sequence[str], scale: float) -> Source:
+        assert example.image is not None
+        height, width = (max(1, round(side * min(scale, 1))) for side in example.frame)
+        actors = (
+            Actor(outline.seen, outline.mask, shape.unseen, labels.index(outline.label))
+            for outline, shape in zip(example.outlines, silhouettes(example), strict=True)
+        )
+        pixels = resized(example.image.rgb(), (height, width))[0].half()
+        ignored = replace(example, partial=False).unknown
+        return cls(pixels, example.frame, tuple(actors), ignored, example.unknown - ignored)
+
+    def clearness(self, actor: Actor) -> float:
+        """The share of an object that shows alone, halved if it may be cut short."""
+        shared = sum(actor.visible.overlap(other.visible) for other in self.actors if other is not actor)
+        cut_short = bool(actor.unseen) or actor.whole.touches_edge
+        return max(actor.visible.area - shared, 0) / actor.whole.area / (1 + cut_short)
+
+
+def compose(
+    backdrops: Sequence[Source],
+    sources: Sequence[Source],
+    traits: Traits,
+    scale: float,
+    side: int,
+    rng: np.random.Generator,
+) -> Iterator[Composition]:
+    """Scenes of `side` working pixels without end. Each backdrop comes once before any comes twice."""
+    everyone = [(source, actor) for source in sources for actor in source.actors]
+    clearness = np.array([source.clearness(actor) for source, actor in everyone])
+    cutouts = [everyone[i] for i in np.flatnonzero(clearness >= min(CLEAR, np.quantile(clearness, 0.75)))]
+    sizes = [actor.whole.size for _, actor in everyone]
+    # Where the user states sizes beyond those of the examples, zooming supplies them.
+    zooms = ZOOM[0] * min(1, traits.sizes[0] / min(sizes)), ZOOM[1] * max(1, traits.sizes[1] / max(sizes))
+    length = scale * float(np.median([max(actor.whole.box.shape) for _, actor in cutouts]))
+    studio = _Studio(traits, (side, side), rng)
+    while True:
+        for index in rng.permutation(len(backdrops)):
+            zoom = _log_uniform(rng, *zooms)
+            scene = studio.view(backdrops[index], scale * zoom)
+            if rng.random() > PLAIN_SHARE:
+                room = np.clip(round(CROWDING * (side / (length * zoom)) ** 2), 2, MOST_PASTES)
+                for pick in rng.integers(len(cutouts), size=rng.integers((room + 1) // 2, room + 1)):
+                    scene = studio.paste(scene, *cutouts[pick], scale * zoom * _log_uniform(rng, *PASTE_ZOOM))
+            if scene.actors and not traits.see_through and rng.random() < OCCLUDED_SHARE:
+                scene = studio.occlude(scene, sources[rng.integers(len(sources))], scale)
+            yield replace(scene, pixels=studio.relit(scene.pixels))
+
+
+@dataclass(frozen=True)
+class _Studio:
+    traits: Traits
+    frame: Frame
+    rng: np.random.Generator
+
+    def view(self, source: Source, scale: float, empty: bool = False) -> Composition:
+        """Part of an example, continued by reflection, with the objects painted out of the reflections."""
+        slack = np.abs(np.array(source.frame) - self.frame[0] / scale) / 2
+        origin = np.array(source.frame) / 2 + self.rng.uniform(-slack, slack)
+        if source.actors:  # near an object, as far as that keeps the canvas on the image
+            near = _middle(self._one_of(source.actors).whole) + self.rng.uniform(-0.4, 0.4, 2) * self.frame[0] / scale
+            bounds = np.array(source.frame) / 2 - slack, np.array(source.frame) / 2 + slack
+            origin = np.where(np.array(source.frame) * scale > self.frame[0], np.clip(near, *bounds), origin)
+        place = self._placement(origin, np.array(self.frame) / 2, scale)
+        extent, canvas = Box.of(source.frame), Box.of(self.frame)
+        pixels = place.sample(source.pixels, extent, canvas, "reflection")
+        marked = Mask.union([actor.whole for actor in source.actors], source.frame)
+        objects, *unknown = (
+            place.sample(torch.from_numpy(np.asarray(mask))[None], extent, canvas, "reflection")
+            for mask in (marked, source.ignored, source.unmarked)
+        )
+        objects = with_fringe(objects.ceil())
+        inside = place.sample(torch.ones(1, *source.frame), extent, canvas).round() * (not empty)
+        pixels = painted_out(pixels, objects * (1 - inside), objects, self.rng)
+        beyond = Mask.from_array(inside[0] == 0)
+        actors = [] if empty else [_placed(actor, place, beyond) for actor in source.actors]
+        ignored, unmarked = (Mask.from_array(plane[0] > 0.5) for plane in unknown)
+        return Composition(pixels, tuple(actor for actor in actors if actor.visible), ignored, unmarked)
+
+    def paste(self, scene: Composition, source: Source, actor: Actor, scale: float) -> Composition:
+        """Put an object against one that is there already, in front of all or behind all."""
+        target = self.rng.uniform(0.2, 0.8, 2) * self.frame
+        if scene.actors:
+            neighbour, turn = self._one_of(scene.actors).whole, self.rng.uniform(0, 2 * math.pi)
+            lengths = (np.array(neighbour.box.shape) + scale * np.array(actor.whole.box.shape)) / 2
+            away = self.rng.uniform(*SPACING) * lengths * (math.sin(turn), math.cos(turn))
+            target = np.clip(_middle(neighbour) + away, 0.1 * self.frame[0], 0.9 * self.frame[0])
+        place = self._placement(_middle(actor.whole), target, scale)
+        new = _placed(actor, place, Mask.full(self.frame))
+        if not new.visible:
+            return scene
+        box = new.visible.box.grown(2 * FRINGE) & Box.of(self.frame)
+        alpha = torch.from_numpy(place.coverage(actor.visible).window(box))[None]
+        cutout = place.sample(source.pixels, Box.of(source.frame), box, "border")
+        pixels = scene.pixels.clone()
+        under = pixels[:, *box.slices]
+        if self.traits.see_through:
+            others = Mask.union([place.coverage(other.whole).above() for other in source.actors], self.frame)
+            behind = smooth_fill(cutout, 1 - with_fringe(torch.from_numpy(others.window(box))[None].float()))
+            shone = _shone_through(cutout, behind, under)
+            if (alpha * (shone - under)).abs().sum() < LEAST_VISIBLE * (alpha * (cutout - behind)).abs().sum():
+                return scene
+            under.lerp_(shone, _feathered(F.max_pool2d(alpha, 3, 1, 1)))
+            return Composition(pixels, (*scene.actors, new), scene.ignored, scene.unmarked - new.visible)
+        if self.rng.random() < 0.5:
+            actors = (*(replace(old, visible=old.visible - new.visible) for old in scene.actors), new)
+        else:
+            front = Mask.union([old.whole for old in scene.actors], self.frame)
+            alpha *= torch.from_numpy(~front.window(box))
+            actors = (*scene.actors, replace(new, visible=new.visible - front))
+        under.lerp_(self.relit(cutout), _feathered(alpha))
+        changed = Composition(pixels, actors, scene.ignored - actors[-1].visible, scene.unmarked - actors[-1].visible)
+        return changed if _all_show(scene, changed) else scene
+
+    def occlude(self, scene: Composition, source: Source, scale: float) -> Composition:
+        """Hide part of an object behind a bar or a rounded block of some other background."""
+        victim = self._one_of(scene.actors).visible
+        angle = self.rng.choice([0, 0, math.pi / 2, self.rng.uniform(0, math.pi)]) + self.rng.normal(0, 0.03)
+        middle = _middle(victim) + self.rng.uniform(-0.3, 0.3, 2) * victim.box.shape
+        y, x = np.indices(self.frame) - middle[:, None, None]
+        across, along = x * math.cos(angle) + y * math.sin(angle), y * math.cos(angle) - x * math.sin(angle)
+        width = self.rng.uniform(0.03, 0.22) * np.abs([math.sin(angle), math.cos(angle)]) @ victim.box.shape
+        length = width * self.rng.uniform(1, 3) if self.rng.random() < 0.3 else np.inf
+        block = np.square((across / width) ** 2) + np.square((along / length) ** 2) < 1
+        cover = Mask.from_array(block)
+        backdrop = self.view(source, scale * _log_uniform(self.rng, 0.5, 2), empty=True)
+        texture = self.relit(backdrop.pixels, strength=4)
+        background = block & ~np.asarray(Mask.union([actor.whole for actor in scene.actors], self.frame))
+        if not (texture - scene.pixels)[:, background].abs().mean() > LEAST_CONTRAST:
+            return scene
+        changed = Composition(
+            scene.pixels.lerp(texture, _feathered(torch.from_numpy(block)[None].float())),
+            tuple(replace(actor, visible=actor.visible - cover) for actor in scene.actors),
+            (scene.ignored - cover) | (backdrop.ignored & cover),
+            (scene.unmarked - cover) | (backdrop.unmarked & cover),
+        )
+        return changed if _all_show(scene, changed) else scene
+
+    def relit(self, pixels: Tensor, strength: float = 1) -> Tensor:
+        """Other light, though not other hues: colour may be all that tells two classes apart."""
+        gamma, gain = np.exp(self.rng.normal(0, 0.12 * strength, 2))
+        coloured = bool((pixels[0] != pixels[2]).any())
+        cast = torch.from_numpy(np.exp(self.rng.normal(0, 0.04 * strength * coloured, (3, 1, 1)))).float()
+        lit = pixels.clamp(min=0) ** gamma * (gain * cast)
+        return lit / lit.max().clamp(min=1)  # clipping would erase faint objects on a bright field
+
+    def _placement(self, origin: NDArray[np.float64], target: NDArray[np.float64], scale: float) -> Placement:
+        angle = self.rng.uniform(-1, 1) * (math.pi if self.traits.rotate else TILT * (self.rng.random() < 0.5))
+        return Placement(origin, target, scale, angle, self.rng.random() < 0.5, self.frame)
+
+    def _one_of(self, actors: Sequence[Actor]) -> Actor:
+        return actors[self.rng.integers(len(actors))]
+
+
+def _placed(actor: Actor, place: Placement, beyond: Mask) -> Actor:
+    """`beyond` is where the object may go on if its image's edge cut it."""
+    visible, whole, unseen = (place.coverage(mask).above() for mask in (actor.visible, actor.whole, actor.unseen))
+    return Actor(visible, whole, (unseen | beyond) - whole if actor.whole.touches_edge else unseen, actor.label)
+
+
+def _all_show(before: Composition, after: Composition) -> bool:
+    """Whether every object that changed still shows enough to be found."""
+    changed = [a for a in after.actors if not any(a.visible.area == b.visible.area for b in before.actors)]
+    return all(actor.visible.area >= LEAST_VISIBLE * actor.whole.area for actor in changed)
+
+
+def _shone_through(cutout: Tensor, behind: Tensor, under: Tensor) -> Tensor:
+    """A dark object lets a share of the light through; a bright one adds its own."""
+    dimmed = under * (cutout / behind.clamp(min=1e-3))
+    return torch.where(cutout < behind, dimmed, under + cutout - behind).clamp(0, 1)
+
+
+def _feathered(alpha: Tensor) -> Tensor:
+    return F.avg_pool2d(alpha, 3, 1, 1, count_include_pad=False)
+
+
+def _middle(mask: Mask) -> NDArray[np.float64]:
+    return np.array(mask.box[:2]) + np.array(mask.box.shape) / 2
+
+
+def _log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
+    return math.exp(rng.uniform(math.log(low), math.log(high)))

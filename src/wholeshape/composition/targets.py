@@ -1,0 +1,79 @@
+"""A composed scene as the networks practise on it: its features, and what they should answer."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import ndimage
+from torch import Tensor
+from torch.nn import functional as F
+
+from wholeshape.composition.scenes import Actor, Composition
+from wholeshape.core.masks import Box, Mask
+from wholeshape.evidence.features import CELL, Features, extract
+from wholeshape.pretrained.source import Pretrained
+
+FINE = 2  # working pixels a side at which masks are compared: finer than the logits, so edges land between cells
+KNOWN, UNMARKED, SEEDS, SHARES = 0, 1, 2, slice(3, None)  # the channels of `Exercise.dense`
+
+
+@dataclass(frozen=True)
+class Exercise:
+    """The maps are at stride 4, and 1 × H × W × C like the features."""
+
+    features: Features
+    """In half precision."""
+    actors: tuple[Actor, ...]
+    dense: Tensor
+    """Whether a place is known or merely unmarked, its seed value, and each class's share of it, background first."""
+    owners: NDArray[np.int16]
+    """H × W: the actor that a question at each place is about, or -1."""
+
+    @classmethod
+    def of(cls, scene: Composition, classes: int, pretrained: Pretrained) -> Exercise:
+        canvas = Box.of(scene.pixels.shape[1:])
+        shares = np.zeros((classes + 1, *(side // CELL for side in canvas.shape)), np.float32)
+        first, second, owners = (
+            np.zeros_like(shares[0]),
+            np.zeros_like(shares[0]),
+            np.full(shares[0].shape, -1, np.int16),
+        )
+        for index, actor in enumerate(scene.actors):
+            cells = Box(*(edge // CELL for edge in actor.visible.box)).grown(1) & Box.of(first.shape)
+            share = pooled(actor.visible, Box(*(edge * CELL for edge in cells)), CELL).numpy()
+            shares[actor.label + 1][cells.slices] += share
+            depth = ndimage.distance_transform_edt(np.pad(share >= 0.5, 1))[1:-1, 1:-1]
+            depth /= max(depth.max(), 1)
+            owners[cells.slices][depth > first[cells.slices]] = index
+            second[cells.slices] = np.maximum(second[cells.slices], np.minimum(first[cells.slices], depth))
+            first[cells.slices] = np.maximum(first[cells.slices], depth)
+        shares /= np.maximum(shares.sum(0), 1)
+        shares[0] = 1 - shares.sum(0)
+        ignored, unmarked = (
+            pooled(mask, canvas, CELL).numpy() for mask in (scene.ignored, scene.unmarked - scene.ignored)
+        )
+        dense = (
+            torch.from_numpy(np.dstack([1 - ignored - unmarked, unmarked, first - second, *shares]))[None]
+            .half()
+            .to(pretrained.device)
+        )
+        features = extract(scene.pixels[None], pretrained).cast(torch.float16)
+        return cls(features, scene.actors, dense, owners)
+
+    def answer(self, owner: int, box: Box) -> Tensor:
+        """(truth, weight) × (visible, whole) × H × W over a box of working pixels. No owner has no weight."""
+        if owner < 0:
+            return torch.zeros(2, 2, *(side // FINE for side in box.shape))
+        actor = self.actors[owner]
+        visible, whole, unseen = (pooled(mask, box, FINE) for mask in (actor.visible, actor.whole, actor.unseen))
+        return torch.stack([visible, whole, torch.ones_like(unseen), 1 - unseen]).unflatten(0, (2, 2))
+
+
+def pooled(mask: Mask, box: Box, stride: int) -> Tensor:
+    """The mask's share of each square of `stride` pixels in the box."""
+    if not mask:
+        return torch.zeros([side // stride for side in box.shape])
+    return F.avg_pool2d(torch.from_numpy(mask.window(box))[None].float(), stride)[0]

@@ -1,0 +1,116 @@
+"""One step of teaching the evidence network and the interpreter together, on windows of composed scenes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+
+from wholeshape.composition.targets import FINE, KNOWN, SEEDS, SHARES, Exercise
+from wholeshape.core.masks import Box
+from wholeshape.evidence.features import CELL, PATCH, TOKEN, cut, joined
+from wholeshape.evidence.network import Evidence, EvidenceNetwork
+from wholeshape.interpretations.network import Answers, interpret
+from wholeshape.pretrained.weights import Weights
+
+RATES = (4e-3, 2e-4)  # for the new evidence network, and for SAM's decoder, which must not forget
+WARM_UP = 0.05  # of the steps
+PATCHES = 400  # in all the windows of one step
+QUESTIONS = 4  # for each window
+CELLS = PATCH // CELL
+FRINGE_CHANCE = 0.1  # against 1 at an object's core: leftover legs and slivers get asked about too
+STRAY_CHANCE = 0.5  # of a window's last question being on background, if the evidence takes some for an object
+
+
+@dataclass(frozen=True)
+class Practice:
+    network: EvidenceNetwork
+    interpreter: Weights
+    optimiser: torch.optim.Optimizer
+    side: int
+    """Of a window, in patches."""
+    rng: np.random.Generator
+
+    @classmethod
+    def of(cls, network: EvidenceNetwork, interpreter: Weights, side: int, rng: np.random.Generator) -> Practice:
+        tuned = [tensor.requires_grad_() for name, tensor in interpreter.tensors.items() if "positional" not in name]
+        groups = [{"params": list(network.parameters())}, {"params": tuned}]
+        return cls(network, interpreter, torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True), side, rng)
+
+    @torch.enable_grad()
+    def step(self, exercises: Sequence[Exercise], done: float) -> None:
+        """`done` is the share of all steps that is over after this one. The rates fall to zero in the second half."""
+        chosen = self.rng.integers(len(exercises), size=round(PATCHES / self.side**2))
+        self._loss([exercises[i] for i in chosen]).backward()
+        for group, rate in zip(self.optimiser.param_groups, RATES, strict=True):
+            group["lr"] = rate * min(done / WARM_UP, 1, 2 * (1 - done))
+            torch.nn.utils.clip_grad_norm_(group["params"], 1)
+        self.optimiser.step()
+        self.optimiser.zero_grad()
+
+    def _loss(self, exercises: Sequence[Exercise]) -> Tensor:
+        windows = [self._window(exercise) for exercise in exercises]
+        features = joined([e.features.crop(window) for e, window in zip(exercises, windows, strict=True)])
+        dense = torch.cat([cut(e.dense, window, CELLS) for e, window in zip(exercises, windows, strict=True)]).float()
+        evidence = self.network(features.cast(torch.float32))
+        fooled = (1 - evidence.classes.detach().softmax(-1)[..., 0]) * (dense[..., SHARES][..., 0] == 1)
+        fooled *= dense[..., KNOWN]
+
+        points, answers = [], []
+        for exercise, window, seeds, stray in zip(
+            exercises, windows, dense[..., SEEDS].cpu(), fooled.cpu(), strict=True
+        ):
+            owners = cut(exercise.owners[None], window, CELLS)[0]
+            for place in self._questions(owners, seeds.numpy(), stray.numpy()):
+                points.append((np.array(place) + self.rng.random(2)) * CELL / TOKEN)
+                answers.append(exercise.answer(owners[place], Box(*(edge * PATCH for edge in window))))
+        tokens, middle, fine = (m.repeat_interleave(QUESTIONS, 0) for m in evidence.maps)
+        guesses = interpret(self.interpreter, (tokens, middle, fine), dense.new_tensor(np.array(points)))
+        return _evidence_loss(evidence, dense) + _answer_loss(guesses, torch.stack(answers).to(dense.device))
+
+    def _window(self, exercise: Exercise) -> Box:
+        grid, side = np.array(exercise.features.grid), self.side
+        middle = self.rng.uniform(0, grid)
+        if exercise.actors:
+            box = exercise.actors[self.rng.integers(len(exercise.actors))].visible.box
+            middle = self.rng.uniform(box[:2], box[2:]) / PATCH
+        return Box.of((side, side), *np.clip(np.round(middle - side / 2), 0, grid - side))
+
+    def _questions(self, owners: np.ndarray, seeds: np.ndarray, stray: np.ndarray) -> list[tuple[int, int]]:
+        """Places on different objects, as far as there are enough, with the better seen ones more often."""
+        present, areas = np.unique(owners[owners >= 0], return_counts=True)
+        chosen = present[np.argsort(-(self.rng.random(len(present)) ** (1 / np.sqrt(areas))))]
+        chances = [(owners == owner) * (seeds + FRINGE_CHANCE) for owner in np.resize(chosen, QUESTIONS)]
+        strays = stray**4 + 1e-9 * (owners < 0)
+        if not len(present):
+            chances = [strays] * QUESTIONS
+        elif stray.max() > 0.5 and self.rng.random() < STRAY_CHANCE:
+            chances[-1] = strays
+        totals = (np.cumsum(chance, dtype=float) for chance in chances)
+        return [divmod(int(np.searchsorted(t, t[-1] * self.rng.random())), owners.shape[1]) for t in totals]
+
+
+def _evidence_loss(evidence: Evidence, dense: Tensor) -> Tensor:
+    known, seeds, shares = dense[..., KNOWN], dense[..., SEEDS], dense[..., SHARES]
+    surprise = -(shares * (evidence.classes.log_softmax(-1) + evidence.kinds.log_softmax(-1))).sum(-1)
+    misplaced = F.binary_cross_entropy_with_logits(evidence.seeds[..., 0], seeds, reduction="none")
+    # Relative to the objects' area, so that sparse objects teach as much as large ones.
+    return (known * (surprise + misplaced)).sum() / ((1 - shares[..., 0]).sum() + 0.05 * known.numel())
+
+
+def _answer_loss(guesses: Answers, answers: Tensor) -> Tensor:
+    truth, weight = answers.unbind(1)
+    logits = F.interpolate(guesses.masks, scale_factor=CELL / FINE, mode="bilinear")
+    belief, area = logits.sigmoid() * weight, (truth * weight).sum((2, 3))
+    shared, claimed = (belief * truth).sum((2, 3)), belief.sum((2, 3))
+    wrong = F.binary_cross_entropy_with_logits(logits, truth, weight, reduction="none").sum((2, 3))
+    masks = (wrong / (area + claimed.detach() + 1) + 1 - (shared + 1) / (area + claimed - shared + 1)).mean()
+    with torch.no_grad():
+        hard = (logits > 0) * weight
+        shared = (hard * truth).sum((2, 3))
+        iou = (shared / (area + hard.sum((2, 3)) - shared + 1)).mean(1)
+    return 2 * masks + F.binary_cross_entropy_with_logits(guesses.quality, iou) / 2

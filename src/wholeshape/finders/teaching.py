@@ -1,0 +1,97 @@
+"""Teaching the learned finder: choose a working scale, compose scenes, practise on them, and check the result."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from skimage.measure import perimeter
+
+from wholeshape.composition.presumption import with_presumed_background
+from wholeshape.composition.scenes import Source, compose
+from wholeshape.composition.targets import Exercise
+from wholeshape.core.examples import Example
+from wholeshape.core.lesson import Estimate, Lesson, Progress
+from wholeshape.evidence.features import PATCH
+from wholeshape.evidence.network import EvidenceNetwork
+from wholeshape.finders.checking import check
+from wholeshape.finders.learned import LearnedFinder
+from wholeshape.finders.practice import Practice
+from wholeshape.interpretations.network import untaught
+from wholeshape.pretrained.source import Pretrained
+
+THICKNESS = 40  # working pixels across the thinner objects: an outline's error counts against this, not the length
+LONGEST = 416  # working pixels along the longer objects, so that they fit a scene
+LARGEST_SCALE = 2.0  # more would only enlarge the pixels of thin objects
+LEAST_LENGTH = 48  # working pixels, to which specks are enlarged all the same
+SCENE = 16  # patches a side
+SCENES = 110
+STEPS = 450
+MOST_SCENES = 360  # their features take 4 MB each
+HELD_SHARE, MOST_HELD = 0.12, 6  # of the images
+CHECK_AT = 0.75  # of the steps
+CHECKED_SIDE = 1024  # working pixels
+
+
+def teach_finder(
+    lesson: Lesson, pretrained: Pretrained, rng: np.random.Generator, progress: Progress
+) -> tuple[LearnedFinder, Estimate | None]:
+    """Some images are held back until the finder has been checked on them; the last steps learn from all."""
+    traits = lesson.traits
+    scale, window = _geometry(lesson)
+    kept, held = _split([example for example in lesson.examples if example.image is not None], rng)
+    early, late = ([Source.of(example, traits.labels, scale) for example in part] for part in (kept, held))
+    count = min(lesson.steps(SCENES), MOST_SCENES)
+    first = count - round(count * len(held) / len(kept + held))
+    scenes = itertools.chain(
+        itertools.islice(compose(early, early, traits, scale, SCENE * PATCH, rng), first),
+        itertools.islice(compose(late, early + late, traits, scale, SCENE * PATCH, rng), count - first),
+    )
+    exercises = []
+    for scene in scenes:
+        exercises.append(Exercise.of(scene, len(traits.labels), pretrained))
+        progress("Composing scenes", len(exercises), count)
+    exercises = with_presumed_background(exercises, rng)
+
+    with torch.random.fork_rng([]):
+        torch.manual_seed(int(rng.integers(2**63)))
+        network = EvidenceNetwork(len(traits.labels)).to(pretrained.device)
+    interpreter = untaught(pretrained.sam_decoder)
+    finder = LearnedFinder(
+        pretrained, pretrained.digests, network, interpreter, traits.labels, scale, window, traits.see_through
+    )
+    practice, steps = Practice.of(network, interpreter, window, rng), lesson.steps(STEPS)
+    check_at, estimate, bias = round(CHECK_AT * steps), None, 0.0
+    for step in range(steps):
+        if step == check_at and held:
+            estimate, bias = check(finder, held, round(CHECKED_SIDE / scale))
+        practice.step(exercises[:first] if step < check_at else exercises + exercises[first:], (step + 1) / (steps + 1))
+        progress("Teaching the finder", step + 1, steps)
+    return replace(finder, bias=bias), estimate
+
+
+def _split(examples: Sequence[Example], rng: np.random.Generator) -> tuple[list[Example], list[Example]]:
+    """The examples to keep and to hold back. Every class keeps most of its outlines."""
+    totals = Counter(outline.label for example in examples for outline in example.outlines)
+    taken: Counter[str] = Counter()
+    wanted, held = min(math.ceil(HELD_SHARE * len(examples)), MOST_HELD), set()
+    for index in rng.permutation(len(examples)).tolist():
+        with_it = taken + Counter(outline.label for outline in examples[index].outlines)
+        if len(held) < wanted and with_it != taken and all(3 * n <= totals[label] for label, n in with_it.items()):
+            taken = with_it
+            held.add(index)
+    return [e for i, e in enumerate(examples) if i not in held], [examples[i] for i in sorted(held)]
+
+
+def _geometry(lesson: Lesson) -> tuple[float, int]:
+    """Working pixels to an image pixel, and the side in patches of a window that holds most objects from within."""
+    masks = [shape.mask for shape in lesson.silhouettes]
+    thickness = np.quantile([2 * m.area / max(perimeter(np.pad(m.values, 1)), 4) for m in masks], 0.25)
+    length = np.quantile([max(m.box.shape) for m in masks], 0.75)
+    scale = max(min(THICKNESS / thickness, LONGEST / length, LARGEST_SCALE), LEAST_LENGTH / length)
+    return float(scale), int(np.clip(math.ceil(1.7 * scale * length / PATCH), 6, SCENE - 2))

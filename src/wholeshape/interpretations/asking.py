@@ -1,0 +1,98 @@
+"""Asking the interpreter about an image, only where the evidence shows something that is not yet explained."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from wholeshape.core.masks import Belief, Box, Mask
+from wholeshape.evidence.features import CELL, TOKEN, cut
+from wholeshape.evidence.network import Evidence
+from wholeshape.interpretations.network import interpret
+from wholeshape.pretrained.weights import Weights
+
+CELLS = TOKEN // CELL
+ROUNDS = 6
+FOREGROUND = 0.3  # evidence below a half still earns a question: the answer's score decides
+VOTES = 3  # answers that must claim a place before it counts as explained
+SMALLEST_LEFTOVER = 0.06  # of the area claimed nearby: less is the fringe of a known object
+BATCH = 4096  # tokens decoded at once, which keeps the maps in the processor's cache
+LARGEST_WINDOW = 96  # tokens a side
+FAINT = 0.01  # a belief below this is stored as 0
+
+
+@dataclass(frozen=True)
+class Interpretation:
+    """An answer, with beliefs on the grid of cells."""
+
+    place: tuple[int, int]
+    visible: Belief
+    whole: Belief
+    mask: Mask
+    quality: float
+
+
+def ask(interpreter: Weights, evidence: Evidence, window: int) -> list[Interpretation]:
+    """Interpret the peaks of the seed map, then in further rounds what too few answers claim. `window` is in tokens."""
+    foreground = (1 - evidence.classes[0].softmax(-1)[..., 0]).cpu().numpy()
+    seeds = evidence.seeds[0, ..., 0].sigmoid().cpu().numpy()
+    spacing = max(2, window * CELLS // 10)
+    open_ = foreground > FOREGROUND
+    claims = np.zeros(seeds.shape, np.int16)
+    found: list[Interpretation] = []
+    for round_ in range(ROUNDS):
+        wanted = open_ & (claims < (VOTES if round_ < VOTES else 1))
+        if round_:
+            wanted &= ndimage.uniform_filter(wanted.astype(np.float32), spacing + 1) > 0.35
+        places = _peaks(np.where(wanted, seeds + 1 / (1 + claims), 0), 2 * spacing if round_ else spacing)
+        if not places:
+            break
+        for y, x in places:
+            open_[(Box(y, x, y + 1, x + 1).grown(spacing // 2) & Box.of(open_.shape)).slices] = False
+        for answer in _answers(interpreter, evidence, places, window):
+            found.append(answer)
+            claims[answer.mask.box.slices] += answer.mask.values
+    return found
+
+
+def _peaks(values: NDArray[np.floating], spacing: int) -> list[tuple[int, int]]:
+    """Local maxima, highest first, and `spacing` apart even on a plateau."""
+    rows, columns = np.nonzero((values > 0) & (values == ndimage.maximum_filter(values, spacing + 1)))
+    taken, places = np.zeros(values.shape, bool), []
+    for index in np.argsort(-values[rows, columns], kind="stable"):
+        y, x = int(rows[index]), int(columns[index])
+        if not taken[y, x]:
+            places.append((y, x))
+            taken[(Box(y, x, y + 1, x + 1).grown(spacing) & Box.of(taken.shape)).slices] = True
+    return places
+
+
+def _answers(
+    interpreter: Weights, evidence: Evidence, places: list[tuple[int, int]], window: int
+) -> Iterator[Interpretation]:
+    """An answer that runs into its window's edge is asked for again, in a larger window."""
+    grid = np.array(evidence.maps[0].shape[1:3])
+    frame, shape = (int(grid[0] * CELLS), int(grid[1] * CELLS)), np.minimum(grid, window)
+    batch, again = max(1, BATCH // int(shape.prod())), []
+    for start in range(0, len(places), batch):
+        points = (np.array(places[start : start + batch]) + 0.5) / CELLS
+        corners = np.clip(np.round(points - shape / 2), 0, grid - shape).astype(int)
+        boxes = [Box.of(shape, *corner) for corner in corners]
+        tokens, middle, fine = (torch.cat([cut(m, box, 2**k) for box in boxes]) for k, m in enumerate(evidence.maps))
+        answers = interpret(interpreter, (tokens, middle, fine), tokens.new_tensor(points - corners))
+        beliefs = torch.threshold(answers.masks.sigmoid(), FAINT, 0).cpu().numpy()
+        for place, corner, pair, quality in zip(places[start:], corners, beliefs, answers.quality.sigmoid().tolist()):
+            visible, whole = (Belief.from_crop(belief, *(corner * CELLS), frame) for belief in pair)
+            mask, view = visible.above(), Box.of(shape * CELLS, *(corner * CELLS))
+            reach = (mask | whole.above()).box.grown(1) & Box.of(frame)
+            if mask and reach & view != reach and window < LARGEST_WINDOW:
+                again.append(place)
+            elif mask:
+                yield Interpretation(place, visible, whole, mask, quality)
+    if again:
+        yield from _answers(interpreter, evidence, again, min(window * 3 // 2, LARGEST_WINDOW))
