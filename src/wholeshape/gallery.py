@@ -104,7 +104,7 @@ def scenes(
     8-bit colour. "flat" is 8-bit grey, with a level for each object and brighter nearer. "depth" is 16-bit
     millimetres, with a sloping floor and 0 where the reading is missing.
     """
-    paint = {"photo": _photo, "flat": _flat, "depth": _depth}[style]
+    paint: dict[Style, Callable[..., NDArray[Any]]] = {"photo": _photo, "flat": _flat, "depth": _depth}
     examples = []
     for index in range(count):
         rng = np.random.default_rng([seed, index])
@@ -114,7 +114,7 @@ def scenes(
             whole = sprite.cover.above()
             visible = Mask.from_crop(front[whole.box.slices] == number, whole.box.top, whole.box.left, frame)
             outlines.append(Outline(whole, sprite.label, whole=True, visible=visible, order=order))
-        image = Image(paint(sprites, front, size, rng), f"{style}-{seed}-{index:03}.png")
+        image = Image(paint[style](sprites, front, size, rng), f"{style}-{seed}-{index:03}.png")
         examples.append(Example(image, tuple(outlines)))
     return examples
 
@@ -158,7 +158,7 @@ def _arrange(
             origin = complex(rng.uniform(0, frame[1]), rng.uniform(0, frame[0]))
             if sprites and rng.random() < SCHOOLING:
                 origin = sprites[rng.integers(len(sprites))].origin + size * complex(*rng.normal(0, (0.9, 0.6)))
-            sprite = _sprite(labels[rng.integers(len(labels))], origin, size, rotate, frame, rng)
+            sprite = _sprite(labels[int(rng.integers(len(labels)))], origin, size, rotate, frame, rng)
             mask = sprite.cover.above()
             lost = np.bincount(front[mask.box.slices][mask.values], minlength=len(spare))
             if mask and not mask.touches_edge and (lost <= spare).all():

@@ -130,7 +130,7 @@ def _centre_line_length(shape: NDArray[np.bool_], radius: NDArray[Any]) -> float
 def _neighbour_graph(skeleton: NDArray[np.bool_], points: NDArray[np.intp]) -> csr_array:
     """Links each pixel of a padded skeleton to its eight neighbours."""
     index = np.cumsum(skeleton).reshape(skeleton.shape) - 1
-    around = points[:, None] + [(0, 1), (1, -1), (1, 0), (1, 1)]
+    around = points[:, None] + np.array([(0, 1), (1, -1), (1, 0), (1, 1)])
     source, side = np.nonzero(skeleton[around[..., 0], around[..., 1]])
     target = index[*around[source, side].T]
     return csr_array((np.ones(len(source)), (source, target)), shape=(len(points), len(points)))

@@ -67,3 +67,9 @@ class Scene(Sequence[Thing]):
 
     def __repr__(self) -> str:
         return f"Scene({self.image.name!r}, {len(self)} objects)"
+
+    def _repr_png_(self) -> bytes:
+        """The overlay, which a notebook shows."""
+        from wholeshape.pictures.overlay import png
+
+        return png(self)

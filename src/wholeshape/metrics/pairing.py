@@ -34,7 +34,7 @@ def outlined(source: Source) -> list[Outlined]:
         return [_in_memory(item) for item in source]
     results = Path(source, "annotations.json")
     images = []
-    for entry in read_annotations(results if results.is_file() else source).entries:
+    for entry in read_annotations(results if results.is_file() else Path(source)).entries:
         marks, unknown = entry.marks(), Mask.blank(entry.frame)
         if marks.outlines:
             unknown = Example(None, marks.outlines, marks.ignore, entry.partial, marks.background).unknown
@@ -54,7 +54,7 @@ def pair_images(truth: Sequence[Outlined], results: Sequence[Outlined]) -> list[
     for side, images in enumerate((truth, results)):
         for image in images:
             namesakes[_key(image.name)[0]][side].append(image)
-    partners = {}
+    partners: dict[int, Outlined] = {}
     for wanted, found in namesakes.values():
         if [image.name for image in wanted] == [image.name for image in found]:
             partners |= dict(zip(map(id, wanted), found, strict=True))  # as with unnamed arrays: by position

@@ -1,0 +1,6 @@
+"""`python -m wholeshape`."""
+
+from wholeshape.cli import main
+
+if __name__ == "__main__":
+    raise SystemExit(main())

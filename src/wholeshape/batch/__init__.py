@@ -1,0 +1,1 @@
+"""Many images through one model, into an output folder that survives interruption."""

@@ -1,0 +1,148 @@
+"""What is done to each image: read it, find its objects, and turn them into rows and files."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeVar
+
+import numpy as np
+
+from wholeshape import measure
+from wholeshape.core.contract import ACCEPTED
+from wholeshape.core.errors import InputError, WeightsError
+from wholeshape.core.examples import Example
+from wholeshape.core.scene import Scene
+from wholeshape.formats.images import PlaneChoice, read_image
+from wholeshape.formats.read import Annotations, read_annotations
+from wholeshape.formats.records import to_record
+from wholeshape.model import Model
+from wholeshape.pictures.canvas import jpeg
+from wholeshape.pictures.figure import figure
+from wholeshape.pictures.overlay import overlay
+
+if TYPE_CHECKING:
+    from wholeshape.finders.explanation import Explanation
+
+T = TypeVar("T")
+OVERLAYS, FIGURES, EXPLANATIONS = "overlays", "figures", "explanations"
+
+
+@dataclass(frozen=True)
+class Settings:
+    """All that decides a result, besides the model and the image. `annotations` is the input of `complete`."""
+
+    command: Literal["segment", "layers", "complete"] = "segment"
+    min_score: float = ACCEPTED
+    near: Literal["bright", "dark"] | None = None
+    annotations: Path | None = None
+    channel: int | None = None
+    plane: PlaneChoice = None
+    pixel_size: float | None = None
+    unit: str = "µm"
+    figure: bool = False
+    explain: bool = False
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.min_score <= 1:
+            raise InputError(f"--min-score: expected a number from 0 to 1, not {self.min_score}")
+        if self.pixel_size is not None and not 0 < self.pixel_size < np.inf:
+            raise InputError(f"--pixel-size: expected a number above 0, not {self.pixel_size}")
+
+    @property
+    def subfolders(self) -> list[str]:
+        return [OVERLAYS, *[FIGURES] * self.figure, *[EXPLANATIONS] * self.explain]
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    """One image. `name` is for the tables, and `stem` is a safe path, unique in the batch, for its files."""
+
+    name: str
+    stem: str
+    path: Path
+    entry: int | None = None
+    """Its place in the annotations, for `complete`."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """`record` holds plain JSON values for the summary files. `files` are by their paths in the output folder."""
+
+    record: dict[str, Any]
+    files: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class Failure:
+    message: str
+
+
+@dataclass(frozen=True)
+class Job:
+    model: Model
+    settings: Settings
+
+    @cached_property
+    def annotations(self) -> Annotations:
+        assert self.settings.annotations
+        return read_annotations(self.settings.annotations)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self.annotations.labels if self.settings.annotations else self.model.traits.labels
+
+    def read(self, task: Task) -> Example:
+        channel, plane = self.settings.channel, self.settings.plane
+        if task.entry is None:
+            return Example(read_image(task.path, channel=channel, plane=plane), ())
+        return self.annotations.example(self.annotations.entries[task.entry], channel=channel, plane=plane)
+
+    def find(self, task: Task, given: Example) -> tuple[Scene, Explanation | None]:
+        assert given.image
+        settings, image = self.settings, replace(given.image, name=task.name)
+        if settings.pixel_size:
+            image = replace(image, pixel_size=settings.pixel_size, unit=settings.unit)
+        if settings.command == "layers":
+            return self.model.layers(image, settings.near), None
+        if settings.command == "complete":
+            return self.model.complete(image, given.outlines), None
+        return self.model.segment(image, settings.min_score), self.model.explain(image) if settings.explain else None
+
+    def render(self, task: Task, found: tuple[Scene, Explanation | None]) -> Result:
+        scene, explanation = found
+        pictures = {OVERLAYS: overlay(scene)}
+        if self.settings.figure:
+            pictures[FIGURES] = figure(scene)
+        if explanation:
+            from wholeshape.pictures.explain import explain  # Matplotlib is slow to import
+
+            pictures[EXPLANATIONS] = explain(scene.image, explanation)
+        depth = self.settings.command == "layers" and scene.image.pixels.dtype != np.uint8
+        record = {
+            "coco": to_record(scene, task.path),
+            "objects": measure.table(scene, depth=depth),
+            "counts": measure.counts(scene, self.labels),
+        }
+        return Result(record, {f"{folder}/{task.stem}.jpg": jpeg(picture) for folder, picture in pictures.items()})
+
+
+Keep = Callable[[Task, Result | Failure], None]
+Runner = Callable[[Job, Sequence[Task], Keep], None]
+"""Does the tasks, in any order, and hands over each outcome from one thread at a time."""
+
+
+def attempt(step: Callable[..., T], task: Task, *earlier: object) -> T | Failure:
+    """One step on one image, given the outcome of the step before. One image's failure must not end a batch."""
+    if earlier and isinstance(earlier[0], Failure):
+        return earlier[0]
+    try:
+        return step(task, *earlier)
+    except WeightsError:
+        raise
+    except InputError as error:
+        return Failure(str(error))
+    except Exception as error:
+        return Failure(f"{task.path}: wholeshape failed on it with {error!r}")

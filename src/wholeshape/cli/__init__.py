@@ -1,0 +1,49 @@
+"""The `wholeshape` command. Each subcommand imports what it needs only when it runs, so `--help` is quick."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from cyclopts import App, CycloptsError, Parameter
+
+from wholeshape.cli import batches, scoring, teaching
+from wholeshape.cli.terminal import complain
+from wholeshape.core.errors import InputError
+
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+app = App(
+    name="wholeshape",
+    help="Find, outline, complete and order overlapping objects, taught from a few outlines.",
+    help_format="plaintext",
+    default_parameter=Parameter(negative=()),
+    result_action="return_value",
+    suppress_keyboard_interrupt=False,
+)
+COMMANDS: list[Callable[..., int | None]] = [
+    teaching.demo,
+    teaching.fit,
+    batches.segment,
+    batches.layers,
+    batches.complete,
+    scoring.evaluate,
+]
+for place, command in enumerate(COMMANDS):
+    app.command(command, sort_key=place)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Whatever a user can cause is told in one line."""
+    try:
+        return app(arguments, exit_on_error=False, print_error=False) or 0
+    except CycloptsError as error:
+        complain(f"{error} See --help.")
+        return MISUSED
+    except InputError as error:
+        complain(str(error))
+    except OSError as error:
+        complain(f"{error.filename}: {error.strerror}" if error.filename else str(error))
+    except KeyboardInterrupt:
+        complain("interrupted")
+        return INTERRUPTED
+    return FAILED

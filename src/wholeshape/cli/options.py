@@ -1,0 +1,35 @@
+"""Options that several commands share, and the check of a file that a command is about to write."""
+
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from wholeshape.core.errors import InputError
+
+Preset = Annotated[
+    Literal["default", "paper"], Parameter(help="'paper' is the two papers' own method, and needs no download.")
+]
+Effort = Annotated[Literal["quick", "normal", "thorough"], Parameter(help="How long to teach.")]
+Weights = Annotated[Path | None, Parameter(help="A folder of pretrained weights, in place of the download.")]
+Device = Annotated[str | None, Parameter(help="A torch device, such as cpu or cuda.")]
+Channel = Annotated[int | None, Parameter(help="The channel to use, from 0. Needed where there are more than three.")]
+Plane = Annotated[
+    int | Literal["max"] | None,
+    Parameter(help="The plane of a stack to use, from 0, or 'max' for the brightest over all.", show_choices=False),
+]
+
+
+def check_writable(path: Path, kind: str, is_ours: Callable[[Path], bool]) -> None:
+    """Refuse, before the work starts, a path that cannot be written or that holds anything but an earlier `kind`."""
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder; name a file for the {kind}")
+    if path.exists() and not (path.is_file() and is_ours(path)):
+        raise InputError(f"{path}: this file is not a wholeshape {kind}, so it is left alone; choose another name")
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be written ({error.strerror})") from error
