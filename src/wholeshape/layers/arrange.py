@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 
 from wholeshape.core.contract import ACCEPTED, Part
 from wholeshape.core.errors import InputError
@@ -13,8 +14,9 @@ from wholeshape.core.masks import Belief
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.layers.completion import hidden_belief, thing
 from wholeshape.layers.crowd import Crowd, expected_size
-from wholeshape.layers.order import front_to_back, leads
+from wholeshape.layers.order import Leads, front_to_back, leads
 from wholeshape.priors.contract import Prior
+from wholeshape.priors.view import Expectation, View
 
 # Views are made and answered this many at a time, so memory does not grow with the crowd.
 BATCH = 32
@@ -34,11 +36,11 @@ def arrange(parts: Sequence[Part], image: Image, prior: Prior, traits: Traits) -
     parts = sorted((part for part in parts if part.visible), key=_precedence)
     likely = [part for part in parts if part.score >= ACCEPTED]
     size = expected_size([part.visible for part in likely], prior, traits)
-    if traits.see_through:
-        things = [*_see_through(likely, size, prior), *_doubtful(likely, parts[len(likely) :], size, prior, True)]
-        return Scene(image, tuple(things))
-    things = [*_opaque(likely, size, image, prior), *_doubtful(likely, parts[len(likely) :], size, prior, False)]
-    return Scene(image, tuple(replace(found, order=place) for place, found in enumerate(things, 1)))
+    things = _see_through(likely, size, prior) if traits.see_through else ordered(likely, size, prior, image)
+    things += _doubtful(likely, parts[len(likely) :], size, prior, traits.see_through)
+    if not traits.see_through:
+        things = [replace(found, order=place) for place, found in enumerate(things, 1)]
+    return Scene(image, tuple(things))
 
 
 def _precedence(part: Part) -> tuple[float, ...]:
@@ -47,59 +49,58 @@ def _precedence(part: Part) -> tuple[float, ...]:
     return part.score < ACCEPTED, -box.bottom, box.left, -part.visible.area, -part.score, box.top
 
 
-def _opaque(parts: Sequence[Part], size: float, image: Image, prior: Prior) -> list[Thing]:
-    """Let each part go on into all its neighbours, read the order from that, and complete it behind those in front."""
+def ordered(
+    parts: Sequence[Part], size: float, prior: Prior, image: Image | None = None, known: Leads | None = None
+) -> list[Thing]:
+    """Let each part go on into all its neighbours, read the order from that, and complete it behind those in front.
+
+    `known` is other evidence on the order. With an image, parts are also completed behind unmarked occluders.
+    """
     crowd = Crowd.of([part.visible for part in parts], size)
     beside = {k: near for k, near in enumerate(crowd.near) if near}
-    trial = {k: belief for k, belief, _ in complete(parts, crowd, beside, prior, ordered=False)}
-    beliefs = [trial.get(k, Belief.blank(image.frame)) for k in range(len(parts))]
-    order = front_to_back(leads(crowd.visible, crowd.near, beliefs), [_precedence(part) for part in parts])
-    return in_order([parts[k] for k in order], crowd.reordered(order), prior, image)
+    trial = _completed(parts, crowd, beside, prior, in_front=False)
+    evidence = leads(crowd.visible, crowd.near, {k: belief for k, (belief, _) in trial.items()})
+    for pair, lead in (known or {}).items():
+        evidence[pair] = evidence.get(pair, 0) + lead
+    place = {k: n for n, k in enumerate(front_to_back(evidence, [_precedence(part) for part in parts]), 1)}
+    front = {k: [j for j in crowd.near[k] if place[j] < place[k]] for k in place}
+    found = _completed(parts, crowd, front, prior, in_front=True, image=image)
+    return [thing(parts[k], *found[k], place[k], prior.calibration) for k in place]
 
 
-def in_order(parts: Sequence[Part], crowd: Crowd, prior: Prior, image: Image | None = None) -> list[Thing]:
-    """Complete parts that are listed from front to back. With an image, also behind occluders that are not listed."""
-    front = {k: [j for j in near if j < k] for k, near in enumerate(crowd.near)}
-    return [
-        thing(parts[k], belief, mismatch, k + 1, prior.calibration)
-        for k, belief, mismatch in complete(parts, crowd, front, prior, ordered=True, image=image)
-    ]
+def in_batches(views: Iterator[View], prior: Prior) -> Iterator[Expectation]:
+    while batch := list(islice(views, BATCH)):
+        yield from prior.expect(batch)
 
 
-def complete(
+def _completed(
     parts: Sequence[Part],
     crowd: Crowd,
-    covers: dict[int, Sequence[int]],
+    covers: Mapping[int, Sequence[int]],
     prior: Prior,
-    ordered: bool,
+    in_front: bool,
     image: Image | None = None,
-) -> Iterator[tuple[int, Belief, float]]:
-    """For each key of `covers`: that part's index, hidden belief and mismatch, under the parts that it lists."""
-    indices = list(covers)
-    for start in range(0, len(indices), BATCH):
-        batch = indices[start : start + BATCH]
-        views = [crowd.view(k, front=covers[k]) if ordered else crowd.view(k, beside=covers[k]) for k in batch]
-        for k, expectation in zip(batch, prior.expect(views), strict=True):
-            behind = crowd.masks(set(crowd.near[k]) - set(covers[k]))
-            yield k, hidden_belief(parts[k], expectation, crowd.masks(covers[k]), behind, image), expectation.mismatch
+) -> dict[int, tuple[Belief, float]]:
+    """For each key of `covers`, that part's hidden belief and mismatch under the parts that it lists."""
+    views = (crowd.view(k, front=near) if in_front else crowd.view(k, beside=near) for k, near in covers.items())
+    found = {}
+    for k, expectation in zip(covers, in_batches(views, prior), strict=True):
+        behind = crowd.masks(set(crowd.near[k]) - set(covers[k]))
+        found[k] = hidden_belief(parts[k], expectation, crowd.masks(covers[k]), behind, image), expectation.mismatch
+    return found
 
 
 def _see_through(parts: Sequence[Part], size: float, prior: Prior) -> list[Thing]:
     """A finder that guesses whole shapes has seen all of each. Other masks may stop where they meet a neighbour."""
-    crowd = Crowd.of([part.visible for part in parts], size, seams=not all(part.guess for part in parts))
-    beside = {
-        k: [j for j in crowd.near[k] if not _crossing(part, parts[j])] for k, part in enumerate(parts) if not part.guess
-    }
-    found = {k: rest for k, *rest in complete(parts, crowd, beside, prior, ordered=False)}
-    return [
-        thing(
-            part,
-            *(found.get(k) or (Belief.blank(part.visible.frame), prior.mismatch(crowd.view(k)))),
-            None,
-            prior.calibration,
-        )
-        for k, part in enumerate(parts)
-    ]
+    asked = [k for k, part in enumerate(parts) if part.guess is None]
+    found = {}
+    if asked:
+        crowd = Crowd.of([part.visible for part in parts], size)
+        beside = {k: [j for j in crowd.near[k] if not _crossing(parts[k], parts[j])] for k in asked}
+        found = _completed(parts, crowd, beside, prior, in_front=False)
+    for k in set(range(len(parts))) - found.keys():
+        found[k] = Belief.blank(parts[k].visible.frame), prior.match(View.of(parts[k].visible, size)).mismatch
+    return [thing(part, *found[k], None, prior.calibration) for k, part in enumerate(parts)]
 
 
 def _crossing(first: Part, second: Part) -> bool:
@@ -115,9 +116,9 @@ def _doubtful(
     parts = [*likely, *sorted(doubtful, key=lambda part: -part.score)]
     crowd = Crowd.of([part.visible for part in parts], size, seams=False)
     front = {k: [j for j in crowd.near[k] if j < len(likely)] for k in range(len(likely), len(parts))}
-    asked = {k: covers for k, covers in front.items() if not parts[k].guess}
-    found = {k: rest for k, *rest in complete(parts, crowd, asked, prior, ordered=not see_through)}
+    asked = {k: covers for k, covers in front.items() if parts[k].guess is None and not see_through}
+    found = _completed(parts, crowd, asked, prior, in_front=True)
     for k in front.keys() - asked.keys():
         covers = [] if see_through else front[k]
-        found[k] = [hidden_belief(parts[k], None, crowd.masks(covers)), prior.mismatch(crowd.view(k, covers))]
+        found[k] = hidden_belief(parts[k], None, crowd.masks(covers)), prior.match(crowd.view(k, covers)).mismatch
     return [thing(parts[k], *found[k], None, prior.calibration) for k in front]

@@ -12,9 +12,10 @@ from wholeshape.core.contract import Part
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Belief, Box, Mask
 from wholeshape.core.scene import Thing
-from wholeshape.layers.occluders import EIGHT, Pixels, behind_unmarked
+from wholeshape.layers.occluders import EIGHT, behind_unmarked
 from wholeshape.priors.calibration import Calibration
 from wholeshape.priors.view import Expectation
+from wholeshape.priors.window import Grid, Pixels
 
 # The whole shape takes in the pixels believed at least this much. Expected IoU is highest a little under a half.
 INCLUDED = 0.45
@@ -33,7 +34,8 @@ def hidden_belief(
 ) -> Belief:
     """The belief under `covers` and, given an image to check them in, under unmarked occluders.
 
-    Where an object that is `behind` shows, nothing is in front. The belief is the prior's, the finder's, or a blend where there are both.
+    Where an object that is `behind` shows, nothing is in front. The belief is the prior's, the finder's, or a blend
+    where there are both.
     """
     frame = part.visible.frame
     boxes = [
@@ -45,7 +47,7 @@ def hidden_belief(
     seen = part.visible.window(box)
     covered = _painted(covers, box) & ~seen
 
-    def believed(where: np.ndarray, unmarked: bool) -> np.ndarray:
+    def believed(where: Pixels, unmarked: bool) -> Grid:
         belief = np.zeros(box.shape, np.float32)
         if expectation:
             odds = expectation.unmarked_over(box) if unmarked else expectation.covered_over(box)
@@ -71,8 +73,11 @@ def _painted(masks: Sequence[Mask], box: Box) -> Pixels:
     return union
 
 
-def thing(part: Part, belief: Belief, mismatch: float, order: int | None, calibration: Calibration) -> Thing:
-    whole = _joined(part.visible, belief.above(INCLUDED))
+def thing(
+    part: Part, belief: Belief, mismatch: float, order: int | None, calibration: Calibration, hidden: Mask | None = None
+) -> Thing:
+    """The hidden part is what `belief` makes likely, unless it is given."""
+    whole = _joined(part.visible, belief.above(INCLUDED) if hidden is None else hidden)
     low, high = calibration.interval(part.visible.area, belief.values)
     interval = min(low, float(whole.area)), max(high, float(whole.area))
     center = part.center or whole.centroid

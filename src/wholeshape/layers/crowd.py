@@ -23,7 +23,7 @@ AGREEMENT = 1.15
 
 @dataclass(frozen=True)
 class Crowd:
-    """`near[i]` lists the parts that part i could go on behind, and `covers[j]` is part j with the seams around it."""
+    """`near[i]` lists the parts within reach of part i, either way, and `covers[j]` is part j with its seams."""
 
     visible: Sequence[Mask]
     covers: Sequence[Mask]
@@ -34,15 +34,10 @@ class Crowd:
     def of(cls, visible: Sequence[Mask], size: float, seams: bool = True) -> Crowd:
         boxes = [mask.box.grown(reach(mask.box, size)) for mask in visible]
         near = [
-            [j for j in others if not (box & visible[j].box).empty]
-            for box, others in zip(boxes, neighbours(boxes), strict=True)
+            [j for j in others if not ((boxes[k] & visible[j].box).empty and (boxes[j] & visible[k].box).empty)]
+            for k, others in enumerate(neighbours(boxes))
         ]
         return cls(visible, _with_seams(visible) if seams else visible, near, size)
-
-    def reordered(self, order: Sequence[int]) -> Crowd:
-        place = np.argsort(order).tolist()
-        near = [[place[j] for j in self.near[k]] for k in order]
-        return Crowd([self.visible[k] for k in order], self.masks(order), near, self.size)
 
     def view(self, index: int, front: Iterable[int] = (), beside: Iterable[int] = ()) -> View:
         return View.of(self.visible[index], self.size, self.masks(front), self.masks(beside))

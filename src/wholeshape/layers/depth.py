@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -9,26 +11,91 @@ import numpy as np
 from wholeshape.core.contract import Part
 from wholeshape.core.image import Image
 from wholeshape.core.lesson import Traits
-from wholeshape.core.masks import Mask
-from wholeshape.core.scene import Scene
-from wholeshape.layers.arrange import in_order
+from wholeshape.core.masks import Belief, Box, Mask
+from wholeshape.core.scene import Scene, Thing
+from wholeshape.layers.arrange import in_batches, ordered
+from wholeshape.layers.completion import hidden_belief, thing
 from wholeshape.layers.crowd import Crowd, expected_size
-from wholeshape.layers.grouping import group
-from wholeshape.layers.levels import find_levels, pieces
+from wholeshape.layers.energy import Field, Region, minimise
+from wholeshape.layers.grouping import Depths, group
+from wholeshape.layers.levels import Levels, find_levels, pieces
+from wholeshape.layers.nearness import Near, filled, nearness
+from wholeshape.layers.surfaces import steps, surfaces, values_in
 from wholeshape.priors.contract import Prior
+from wholeshape.priors.view import Expectation, View
+from wholeshape.priors.window import Grid
 
-Near = Literal["bright", "dark"]
+Setting = Literal["no SP", "SP (single)", "SP (multi)"]
+"""The paper's method and its two baselines: with no shape prior, and with a prior but no regard for occlusion."""
+
+# Pieces under this share of the largest one's area say nothing about the size of a whole object.
+TELLING = 0.2
+# A step in measured depth of this many times the noise is worth one unit of log-odds about the order.
+STEP = 4.0
 
 
-def find_layers(image: Image, prior: Prior, traits: Traits, near: Near | None = None) -> Scene:
-    values = image.pixels.mean(2, dtype=np.float32)
-    levels = find_levels(values / max(np.median(abs(np.diff(values))) * 1.05, 1))
-    if levels is None:
-        return Scene(image, ())
-    found = pieces(levels)
-    masks, depths = [mask for _, mask in found], [-index for index, _ in found]
-    label = traits.labels[0]
-    size = expected_size([m for m in masks if m.area > 0.2 * max(m.area for m in masks)], prior, traits)
-    objects = sorted(group(masks, depths, 0, size, prior), key=lambda members: depths[members[0]])
-    parts = [Part(Mask.union([masks[k] for k in members], image.frame), 1.0, label) for members in objects]
-    return Scene(image, tuple(in_order(parts, Crowd.of([p.visible for p in parts], size, False), prior)))
+def find_layers(
+    image: Image, prior: Prior, traits: Traits, near: Near | None = None, setting: Setting = "SP (multi)"
+) -> Scene:
+    """An image that a few levels explain goes by the paper's method, and any other as measured depth."""
+    values, noise = nearness(image, near)
+    values = filled(values, prior.size)
+    levels = find_levels(values / np.float32(noise))
+    things = _measured(values, noise, prior, traits) if levels is None else _flat(levels, prior, traits, setting)
+    if len(traits.labels) > 1:
+        things = [replace(one, label=prior.match(View.of(one.whole, one.whole.size)).label) for one in things]
+    return Scene(image, tuple(things))
+
+
+def _objects(
+    masks: Sequence[Mask], depths: Sequence[Depths], prior: Prior, traits: Traits
+) -> tuple[list[Part], list[int], float]:
+    """The parts that the pieces make, nearest first; the largest piece of each; and the size of a whole object."""
+    largest = max((mask.area for mask in masks), default=0)
+    size = expected_size([mask for mask in masks if mask.area >= TELLING * largest], prior, traits)
+    objects = sorted(group(masks, depths, size, prior), key=lambda members: -sum(depths[members[0]]))
+    visible = [Mask.union([masks[k] for k in members], masks[0].frame) for members in objects]
+    parts = [Part(mask, label=traits.labels[0]) for mask in visible]
+    return parts, [members[0] for members in objects], expected_size(visible, prior, traits)
+
+
+def _measured(values: Grid, noise: float, prior: Prior, traits: Traits) -> list[Thing]:
+    masks = surfaces(values, noise, prior.size)
+    ranges = [np.quantile(values_in(mask, values), [0.25, 0.75]) for mask in masks]
+    parts, _, size = _objects(masks, [(low - 2 * noise, high + 2 * noise) for low, high in ranges], prior, traits)
+    leads = {pair: step / STEP for pair, step in steps([part.visible for part in parts], values, noise).items()}
+    return ordered(parts, size, prior, known=leads)
+
+
+def _flat(levels: Levels, prior: Prior, traits: Traits, setting: Setting) -> list[Thing]:
+    masks, intensities = pieces(levels)
+    parts, seeds, size = _objects(masks, [(level, level) for level in intensities], prior, traits)
+    crowd = Crowd.of([part.visible for part in parts], size, seams=False)
+    own = [intensities[seed] for seed in seeds]
+    front = [[j for j in near if own[j] > own[k]] for k, near in enumerate(crowd.near)]
+    views = (crowd.view(k, covers if setting == "SP (multi)" else ()) for k, covers in enumerate(front))
+    expectations = list(in_batches(views, prior))
+    shapes: Sequence[Mask | None] = [None] * len(parts)
+    if setting == "no SP":
+        front = [[] for _ in parts]
+    elif any(expectation.revise for expectation in expectations):
+        shapes, expectations = _solved(levels.field, parts, own, expectations, occlusion=setting == "SP (multi)")
+    things = []
+    for k, (part, shape, expectation) in enumerate(zip(parts, shapes, expectations, strict=True)):
+        belief = hidden_belief(part, expectation, crowd.masks(front[k]))
+        hidden = None if shape is None else shape & belief.above(0)
+        things.append(thing(part, belief, expectation.mismatch, k + 1, prior.calibration, hidden))
+    return things
+
+
+def _solved(
+    field: Field, parts: Sequence[Part], levels: Sequence[float], expectations: Sequence[Expectation], occlusion: bool
+) -> tuple[list[Mask], list[Expectation]]:
+    """Algorithm 1, from the visible parts and from what the prior expects behind the nearer ones."""
+    frame, regions = parts[0].visible.frame, []
+    for part, level, expectation in zip(parts, levels, expectations, strict=True):
+        box = Box.around([part.visible.box, expectation.window.box]) & Box.of(frame)
+        regions.append(Region(part.visible.window(box).astype(np.float32), box, level, expectation))
+    regions = minimise(field, regions, occlusion)
+    shapes = [Belief(region.q, region.box, frame).above() for region in regions]
+    return shapes, [region.expectation for region in regions if region.expectation]

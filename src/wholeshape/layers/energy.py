@@ -41,21 +41,21 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class Field:
-    """An image u in units of its noise, with NaN where it is missing, and the intensity of its background."""
+    """An image u in units of its noise, and the intensity of its background."""
 
     u: Grid
     background: float
 
     def misfit(self, box: Box, level: float) -> Grid:
-        """|u − c|², halved and capped. A missing pixel fits every level."""
-        return np.nan_to_num(np.minimum(0.5 * (self.u[box.slices] - np.float32(level)) ** 2, CAP), copy=False)
+        """|u − c|², halved and capped."""
+        return np.minimum(0.5 * (self.u[box.slices] - np.float32(level)) ** 2, CAP)
 
     def edge_weight(self, box: Box) -> Grid:
         """The e of ‖∇q‖_e."""
         u, slope = self.u[box.slices], np.zeros(box.shape, np.float32)
         slope[:-1] += (u[1:] - u[:-1]) ** 2
         slope[:, :-1] += (u[:, 1:] - u[:, :-1]) ** 2
-        return 1 / (1 + np.nan_to_num(slope, copy=False) / EDGE**2)
+        return 1 / (1 + slope / EDGE**2)
 
 
 def data_costs(field: Field, regions: Sequence[Region]) -> list[Grid]:

@@ -11,6 +11,7 @@ from skimage.measure import label
 
 from wholeshape.core.masks import Box, Mask
 from wholeshape.layers.energy import Field, Region, sweep
+from wholeshape.layers.nearness import is_backdrop
 from wholeshape.layers.occluders import EIGHT
 from wholeshape.priors.window import Grid
 
@@ -22,7 +23,9 @@ APART = 1.5
 FEWEST_BLOCKS, LEAST_SHARE = 3, 1e-5
 BIN = 0.25
 # Flat-shaded means that this share of the flat blocks lie at a level, and that this share of all blocks are flat.
-AT_A_LEVEL, MOSTLY_FLAT = 0.97, 0.4
+AT_A_LEVEL, MOSTLY_FLAT = 0.95, 0.4
+# A block is at a level if its mean is within this: three of its own deviations.
+AT = 1.0
 # Edges are blended if this share of the pixels along them lie further than STRAY from every level.
 BLENDED, STRAY = 0.1, 3.0
 MARGIN = 2
@@ -35,8 +38,6 @@ class Levels:
     field: Field
     values: NDArray[np.float32]
     nearest: NDArray[np.integer]
-    cores: NDArray[np.bool_]
-    """The centres of flat blocks."""
 
 
 def find_levels(u: Grid) -> Levels | None:
@@ -60,39 +61,48 @@ def find_levels(u: Grid) -> Levels | None:
         cluster = _nearest(centres, values)
         close = counts * (abs(centres - values[cluster]) < APART)
         values = np.bincount(cluster, close * centres) / np.bincount(cluster, close)
-    if close.sum() < AT_A_LEVEL * len(samples):
+    if counts[abs(centres - values[_nearest(centres, values)]) < AT].sum() < AT_A_LEVEL * len(samples):
         return None
-    values = values.astype(np.float32)
-    u = _sharpened(u, values, mean, cores)
-    nearest = np.where(np.isnan(u), 0, _nearest(u, values))
-    return Levels(Field(u, float(values[0])), values, nearest, cores & (abs(mean - values[nearest]) < APART))
+    values, missing = values.astype(np.float32), np.isnan(u)
+    if missing.any() and not is_backdrop(abs(u - values[0]) < STRAY):  # the objects stand in open space
+        values = np.insert(values, 0, values[0] - 10 * STRAY)
+    u = _sharpened(np.where(missing, values[0], u), values, mean, cores)
+    nearest = _nearest(u, values)
+    # A pixel far from every level would be capped at all of them alike, and tell nothing.
+    u = values[nearest] + np.clip(u - values[nearest], -2, 2)
+    return Levels(Field(u, float(values[0])), values, nearest)
 
 
-def pieces(levels: Levels) -> list[tuple[int, Mask]]:
-    """The connected pieces that show, each with its level's index, after one Split Bregman pass with no prior."""
-    frame, regions, indices = levels.nearest.shape, [], []
-    for index, box in reversed(list(enumerate(ndimage.find_objects(levels.nearest), 1))):
-        if box is not None:
-            found = _starts(levels, index, Box(box[0].start, box[1].start, box[0].stop, box[1].stop))
-            regions += found
-            indices += [index] * len(found)
-    shown = np.zeros(frame, np.int32)
-    for index, region in reversed(list(zip(indices, sweep(levels.field, regions), strict=True))):
+def pieces(levels: Levels) -> tuple[list[Mask], list[float]]:
+    """The connected pieces that show, and the level of each, after one Split Bregman pass with no prior."""
+    starts = [
+        (index, region)
+        for index, slices in reversed(list(enumerate(ndimage.find_objects(levels.nearest), 1)))
+        if slices is not None
+        for region in _starts(levels, index, _box(slices))
+    ]
+    shown = np.zeros(levels.nearest.shape, np.int32)
+    solved = sweep(levels.field, [region for _, region in starts])
+    for (index, _), region in reversed(list(zip(starts, solved, strict=True))):
         shown[region.box.slices][region.q > 0.5] = index
-    return [(int(shown[mask.box.slices][mask.values][0]), mask) for mask in components(shown)]
+    masks = components(shown)
+    return masks, [float(levels.values[shown[mask.box.slices][mask.values][0]]) for mask in masks]
 
 
 def components(labels: NDArray[np.integer]) -> list[Mask]:
     """The 8-connected regions of equal value, except 0."""
     numbered = label(labels, connectivity=2)
-    return [
-        Mask(numbered[rows, columns] == k, Box(rows.start, columns.start, rows.stop, columns.stop), labels.shape)
-        for k, (rows, columns) in enumerate(ndimage.find_objects(numbered), 1)
-    ]
+    found = enumerate(ndimage.find_objects(numbered), 1)
+    return [Mask(numbered[slices] == k, _box(slices), labels.shape) for k, slices in found]
+
+
+def _box(slices: tuple[slice, slice]) -> Box:
+    return Box(slices[0].start, slices[1].start, slices[0].stop, slices[1].stop)
 
 
 def _starts(levels: Levels, index: int, box: Box) -> list[Region]:
     """§3, step 2: a region for each cluster of pixels at this level that is more than a speck of noise."""
+    box = box.grown(MARGIN) & Box.of(levels.nearest.shape)
     at = levels.nearest[box.slices] == index
     crowded = at & (ndimage.uniform_filter(at.astype(np.float32), 3) > 2.5 / 9)
     clusters, _ = ndimage.label(ndimage.maximum_filter(crowded, 2 * MARGIN + 1), EIGHT)
@@ -128,7 +138,7 @@ def _sharpened(u: Grid, values: NDArray[np.float32], mean: Grid, cores: NDArray[
 
     Otherwise the rim between a near object and the background would pass for a sliver of a level in between.
     """
-    rim = u[~cores & np.isfinite(u)]
+    rim = u[~cores]
     if not rim.size or np.mean(abs(rim - values[_nearest(rim, values)]) > STRAY) < BLENDED:
         return u
     high = ndimage.maximum_filter(np.where(cores, mean, -np.inf), 7)

@@ -12,9 +12,7 @@ from scipy import ndimage
 
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Box
-from wholeshape.priors.window import Grid
-
-Pixels = NDArray[np.bool_]
+from wholeshape.priors.window import Grid, Pixels
 
 # A missing piece reaches out to where the belief in it falls to this.
 FAINT = 0.1

@@ -9,14 +9,15 @@ import numpy as np
 
 from wholeshape.core.masks import Belief, Mask
 
+Leads = dict[tuple[int, int], float]
+"""For pairs (i, j) with i < j: the log-odds that i is in front of j."""
+
 # Overlaps under this share of the smaller part say little about order.
 SLIGHT = 0.005
 
 
-def leads(
-    visible: Sequence[Mask], near: Sequence[Sequence[int]], beliefs: Sequence[Belief]
-) -> dict[tuple[int, int], float]:
-    """For pairs (i, j) with i < j: how much likelier i is to be in front of j than behind it, in log-odds."""
+def leads(visible: Sequence[Mask], near: Sequence[Sequence[int]], beliefs: Mapping[int, Belief]) -> Leads:
+    """From each part's belief that it goes on under its neighbours."""
     found = {}
     for i, j in sorted({(min(i, j), max(i, j)) for i, others in enumerate(near) for j in others}):
         slight = SLIGHT * min(visible[i].area, visible[j].area)
@@ -29,7 +30,7 @@ def _mass(belief: Belief, mask: Mask) -> float:
     return 0.0 if shared.empty else float(belief.window(shared).sum(where=mask.window(shared)))
 
 
-def front_to_back(leads: Mapping[tuple[int, int], float], ties: Sequence[tuple[float, ...]]) -> list[int]:
+def front_to_back(leads: Leads, ties: Sequence[tuple[float, ...]]) -> list[int]:
     """One order for all, which gives up the weakest leads where they run in a circle (Eades, Lin and Smyth 1993).
 
     The next object is always the one with the least evidence of being behind any that are left, and among equals the

@@ -18,7 +18,7 @@ from wholeshape.priors.machine import Machine, sigmoid, train
 from wholeshape.priors.occlusions import ordered_trial
 from wholeshape.priors.poses import NORMAL, UNIFORM, changed_box, drawn_box, surprise
 from wholeshape.priors.shapes import Repertoire
-from wholeshape.priors.view import EMPTY, SEEN, Expectation, View
+from wholeshape.priors.view import EMPTY, SEEN, Expectation, Match, View
 from wholeshape.priors.window import Grid, Window, shares, spread
 
 TASK = "Learning the shapes"
@@ -46,6 +46,8 @@ class BoltzmannPrior:
 
     machine: Machine
     mean: Grid
+    labels: Sequence[str]
+    class_means: Grid
     size: float
     size_spread: float
     log_aspect: float
@@ -70,7 +72,10 @@ class BoltzmannPrior:
         first, second = min(96 + len(sources) // 4, 192), min(32 + len(sources) // 4, 100)
         machine = train(data, first, second, steps, rng, lambda: progress(TASK, next(done), sum(steps)))
         aspect = float(aspects.mean()), max(float(aspects.std()), LEAST_ASPECT_SPREAD)
-        prior = cls(machine, data.mean(0), repertoire.size, repertoire.spread, *aspect, Calibration())
+        names = np.resize([repertoire.shapes[k].label for k in sources], VARIATIONS)
+        labels = np.unique(names).tolist()
+        means = data.mean(0), labels, np.array([data[names == label].mean(0) for label in labels])
+        prior = cls(machine, *means, repertoire.size, repertoire.spread, *aspect, Calibration())
         count = min(CALIBRATION_TRIALS, lesson.steps(CALIBRATION_TRIALS))
         trials = [ordered_trial(repertoire, k, rng) for k in np.resize(held, count)]
         return replace(prior, calibration=Calibration.measure(trials, prior.expect([trial.view for trial in trials])))
@@ -78,8 +83,12 @@ class BoltzmannPrior:
     def expect(self, views: Sequence[View]) -> list[Expectation]:
         return [self._expect(view) for view in views]
 
-    def mismatch(self, view: View) -> float:
-        return self._search(view)[2]
+    def match(self, view: View) -> Match:
+        """The machine knows no classes, so the label is that of the nearest class mean."""
+        box, mirrored, mismatch = self._search(view)
+        (seen,), (free,) = self._observe(view, box[None], [mirrored])
+        distances = (((1 - free) * self.class_means - seen) ** 2).sum((1, 2))
+        return Match(mismatch, self.labels[int(distances.argmin())])
 
     def _expect(self, view: View) -> Expectation:
         box, mirrored, mismatch = self._search(view)
@@ -130,12 +139,13 @@ class BoltzmannPrior:
             shape = sigmoid(self.machine.field(self.machine.first(self.machine.up(shape), h2)))
         heights, widths = (boxes[:, 2:] - boxes[:, :2]).T
         areas = heights * widths * (1 + 2 * MARGIN) ** 2
-        misses = (seen * (1 - shape) + (1 - seen - free) * shape).mean((1, 2)) * areas
+        misses = (seen * (1 - shape) + (1 - seen - free) * shape).mean((1, 2)) * areas / view.evidence
         sizes = np.sqrt((seen + free * shape).mean((1, 2)) * areas + 1)
-        energies = misses / (TEMPERATURE * view.area**0.5 * np.clip(view.size, view.area**0.5, 2 * view.area**0.5))
+        stretches = abs(np.log(heights / widths) - self.log_aspect)
+        energies = misses / TEMPERATURE + surprise(stretches / self.aspect_spread)
         energies += surprise(np.log(sizes / view.size) / self.size_spread)
-        energies += surprise((np.log(heights / widths) - self.log_aspect) / self.aspect_spread)
-        return list(zip(energies.tolist(), boxes, mirrored, (misses / view.area).tolist(), strict=True))
+        misses += np.maximum(stretches - 2 * self.aspect_spread, 0) / 2
+        return list(zip(energies.tolist(), boxes, mirrored, misses.tolist(), strict=True))
 
     def _observe(self, view: View, boxes: NDArray, mirrored: list[bool]) -> tuple[Grid, Grid]:
         """For each pose, the share of each cell of the grid that shows the object, and the share that is covered."""

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from wholeshape.core.contract import Stored
 from wholeshape.priors.calibration import Calibration
-from wholeshape.priors.view import Expectation, View
+from wholeshape.priors.view import Expectation, Match, View
 
 
 class Prior(Stored, Protocol):
@@ -23,6 +23,6 @@ class Prior(Stored, Protocol):
         """Where each object goes on. No answer depends on the other views."""
         ...
 
-    def mismatch(self, view: View) -> float:
-        """`Expectation.mismatch` alone, which may cost less."""
+    def match(self, view: View) -> Match:
+        """How well the view fits the taught shapes, which may cost less than completing it."""
         ...

@@ -6,6 +6,8 @@ tried against every exemplar with a few thousand population counts.
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -25,13 +27,13 @@ WORDS = BITS * BITS // 64
 # Exemplars before mirroring: each taught shape once, then variations of them.
 COUNT = 512
 # The number of exemplars that are averaged.
-NEAREST = 16
+NEAREST = 24
 # The mismatch, as a share of the object's area, that makes an exemplar e times less likely.
 TEMPERATURE = 0.012
 # How far a pose may stretch an exemplar: the deviation of the log aspect.
-STRETCH = 0.12
+STRETCH = 0.08
 # How much more evenly the nearest exemplars are averaged than their likelihoods would have it.
-TEMPERING = 2.0
+TEMPERING = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ class Exemplars:
     log_aspects: NDArray[np.float32]
     sources: NDArray[np.int64]
     size_spread: float
+    labels: Sequence[str] = ()
 
     @classmethod
     def of(cls, repertoire: Repertoire, rng: np.random.Generator) -> Exemplars:
@@ -66,8 +69,9 @@ class Exemplars:
             shares(s.values.view(np.uint8), Window.of(np.array((0, 0, *s.box.shape))), (BITS, BITS), 2) for s in shapes
         ]
         aspects = [s.box.shape[0] / s.box.shape[1] for s in shapes]
+        labels = [repertoire.shapes[source].label for source in sources]
         masks = np.rint(np.array(grids)[:, 1] * 255).astype(np.uint8)
-        return cls(masks, np.log(aspects, dtype=np.float32), sources, repertoire.spread)
+        return cls(masks, np.log(aspects, dtype=np.float32), sources, repertoire.spread, labels)
 
     @cached_property
     def _soft(self) -> Grid:
@@ -86,12 +90,24 @@ class Exemplars:
         barred &= not barred.all()
         seen, room = np.array(view.seen, float), np.array(view.room, float)
         energies, boxes, misses = _search(
-            view.codes, seen, room, view.area, view.size, self.size_spread, *self._table, barred, poses
+            view.codes, seen, room, view.evidence, view.size, self.size_spread, *self._table, barred, poses
         )
         nearest = np.argsort(energies, kind="stable")[:NEAREST]
         weights = np.exp((energies[nearest[0]] - energies[nearest].astype(float)) / TEMPERING)
         weights /= weights.sum()
-        return Matches(nearest, boxes[nearest], weights, float(weights @ misses[nearest]) / view.area)
+        boxes = boxes[nearest]
+        # Stretching an exemplar is also a way of not fitting it.
+        heights, widths = (boxes[:, 2:] - boxes[:, :2]).T
+        stretches = np.maximum(abs(np.log(heights / widths) - self.log_aspects[nearest // 2]) - STRETCH, 0)
+        return Matches(nearest, boxes, weights, float(weights @ (misses[nearest] / view.evidence + stretches / 2)))
+
+    def label(self, matches: Matches) -> str:
+        if not self.labels:
+            return "object"
+        votes: Counter[str] = Counter()
+        for index, weight in zip(matches.indices, matches.weights, strict=True):
+            votes[self.labels[index // 2]] += weight
+        return votes.most_common(1)[0][0]
 
     def average(self, matches: Matches, window: Window, side: int) -> Grid:
         """The weighted mean of the matches, on a side × side grid over `window`."""
@@ -129,7 +145,7 @@ def _search(
     codes: NDArray[np.uint8],
     seen: NDArray[np.float64],
     room: NDArray[np.float64],
-    area: int,
+    evidence: float,
     size: float,
     size_spread: float,
     bits: NDArray[np.uint64],
@@ -145,7 +161,7 @@ def _search(
     count = len(aspects)
     energies, misses, chosen = np.full(count, 1e9, np.float32), np.zeros(count, np.float32), np.zeros(count, np.int64)
     tried, merits = np.empty((poses, 4)), np.full(poses, 1e9)
-    per_cell = np.float32(1 / (TEMPERATURE * np.sqrt(area * min(max(area, size**2), 4 * area))))
+    per_cell = np.float32(1 / (TEMPERATURE * evidence))
     drawn = max(poses * 2 // 5, 1)
     for t in range(poses):
         if t == 0:

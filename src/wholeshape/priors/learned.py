@@ -25,7 +25,7 @@ from wholeshape.priors.exemplars import Exemplars
 from wholeshape.priors.network import SIDE, Completer, Muon
 from wholeshape.priors.occlusions import any_trial, ordered_trial
 from wholeshape.priors.shapes import Repertoire
-from wholeshape.priors.view import BESIDE, EMPTY, FRONT, SEEN, Expectation, View
+from wholeshape.priors.view import BESIDE, EMPTY, FRONT, SEEN, Expectation, Match, View
 from wholeshape.priors.window import Grid, Window, shares
 
 TASK = "Learning the shapes"
@@ -35,8 +35,8 @@ BATCH = 32
 # Making a trial costs about as much as learning from it, so each round of trials is used twice.
 ROUND, REUSE = 32, 2
 FILTER_RATE, OTHER_RATE = 0.03, 0.006
-# Poses searched: in teaching, in use, and where only the mismatch is wanted.
-TEACHING_POSES, POSES, QUICK_POSES = 48, 128, 16
+# Poses searched: in teaching, in use, and where nothing is near that could hide the object.
+TEACHING_POSES, POSES, FEW_POSES = 48, 128, 16
 CALIBRATION_TRIALS = 600
 # The window's margin around the expected whole shape, as a share of its height and width.
 MARGIN = 0.14
@@ -53,7 +53,7 @@ class Question:
 
     @classmethod
     def of(cls, view: View, exemplars: Exemplars, poses: int, without: int = -1) -> Question:
-        matches = exemplars.search(view, poses if view.room != view.seen else QUICK_POSES, without)
+        matches = exemplars.search(view, _poses(view, poses), without)
         window = Window.of(matches.weights @ matches.boxes).padded(MARGIN)
         inputs = np.empty((5, SIDE, SIDE), np.float32)
         inputs[:3] = shares(view.codes, window, (SIDE, SIDE), 4)[[SEEN, FRONT, BESIDE]]
@@ -90,8 +90,9 @@ class LearnedPrior:
     def expect(self, views: Sequence[View]) -> list[Expectation]:
         return self._answer(views, [Question.of(view, self.exemplars, POSES) for view in views])
 
-    def mismatch(self, view: View) -> float:
-        return self.exemplars.search(view, QUICK_POSES).mismatch
+    def match(self, view: View) -> Match:
+        matches = self.exemplars.search(view, _poses(view, TEACHING_POSES))
+        return Match(matches.mismatch, self.exemplars.label(matches))
 
     @torch.inference_mode()
     def _answer(self, views: Sequence[View], questions: Sequence[Question]) -> list[Expectation]:
@@ -121,6 +122,10 @@ class LearnedPrior:
         network = _new_network(0)
         network.load_state_dict({name: torch.tensor(value) for name, value in state["network"].items()})
         return cls(Exemplars(**state["exemplars"]), network.eval(), state["size"], Calibration(**state["calibration"]))
+
+
+def _poses(view: View, most: int) -> int:
+    return most if view.room != view.seen else FEW_POSES
 
 
 def _new_network(seed: int) -> Completer:

@@ -5,12 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from wholeshape.priors.shapes import Repertoire, draw
 from wholeshape.priors.view import BESIDE, FRONT, SEEN, View
-
-Pixels = NDArray[np.bool_]
+from wholeshape.priors.window import Pixels
 
 # The object is LENGTH cells long, in the middle of a raster of SIDE × SIDE.
 LENGTH, SIDE = 64, 128
@@ -39,7 +37,7 @@ def ordered_trial(repertoire: Repertoire, source: int, rng: np.random.Generator)
 
 
 def any_trial(repertoire: Repertoire, source: int, rng: np.random.Generator) -> Trial:
-    """A variation of the shape in any of the situations that a prior meets. The fewer the shapes, the more it varies."""
+    """A variation of the shape in any situation that a prior meets. The fewer the shapes, the more it varies."""
     variety = float(np.clip((150 / len(repertoire.shapes)) ** 0.5, 0.6, 1.8))
     return _trial(repertoire, source, rng, variety, rng.random() > UNORDERED, rng.random() < UNMARKED)
 

@@ -14,7 +14,7 @@ NORMAL = np.random.default_rng(1).normal(size=(MOST_POSES, 4))
 
 @njit(cache=True, nogil=True)
 def drawn_box(seen: NDArray, room: NDArray, height: float, width: float, uniform: NDArray) -> NDArray[np.float64]:
-    """A box of about this height and width that holds `seen` and lies in `room`, often flush with one side of `seen`."""
+    """A box of about this height and width that holds `seen` and lies in `room`, often flush with `seen`."""
     box = seen.copy()
     for axis, length in enumerate((height, width)):
         before, after = seen[axis] - room[axis], room[axis + 2] - seen[axis + 2]
@@ -38,5 +38,5 @@ def changed_box(box: NDArray, seen: NDArray, room: NDArray, moves: NDArray, prog
 
 @njit(cache=True, nogil=True, inline="always")
 def surprise(deviations: float) -> float:
-    """The energy of a size this many deviations from the class's: quadratic, but bounded so evidence can overrule it."""
+    """The energy of a size this many deviations from the class's: bounded, so that evidence can overrule it."""
     return deviations * deviations / (np.float32(2) + deviations * deviations * np.float32(1 / 8))

@@ -36,6 +36,7 @@ class Shape:
     unseen: Grid | None
     size: float
     """In lengths of its longer side."""
+    label: str
 
     @classmethod
     def of(cls, silhouette: Silhouette) -> Shape:
@@ -53,7 +54,7 @@ class Shape:
         parts = shares(codes, Window(y - half, x - half, y + half, x + half), (SIDE, SIDE), 4)
         # A small shape's pixels are steps, which would be taught as part of it once it is turned or scaled.
         soft = ndimage.gaussian_filter(parts[1] + parts[3], 0.35 * SIDE * FILL / extent)
-        return cls(soft, parts[2] + parts[3] if cut else None, float(whole.sum()) ** 0.5 / extent)
+        return cls(soft, parts[2] + parts[3] if cut else None, float(whole.sum()) ** 0.5 / extent, silhouette.label)
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -70,6 +71,11 @@ class View:
     def area(self) -> int:
         return int(np.count_nonzero(self.codes[self.seen.slices] == SEEN))
 
+    @property
+    def evidence(self) -> float:
+        """The area that a mismatch is a share of: between what shows and what is expected of the whole."""
+        return float(self.area * np.clip(self.size**2, self.area, 4 * self.area)) ** 0.5
+
     def in_image(self, window: Window) -> Window:
         return Window.of(np.array(window) * self.step + np.tile(self.origin, 2))
 
@@ -87,13 +93,20 @@ def _bounds(values: NDArray) -> Box:
     return Box(int(rows[0]), int(columns[0]), int(rows[-1]) + 1, int(columns[-1]) + 1)
 
 
+class Match(NamedTuple):
+    """`Expectation.mismatch`, and the class of the shapes that come nearest."""
+
+    mismatch: float
+    label: str
+
+
 @dataclass(frozen=True, eq=False)
 class Expectation:
     """A prior's answer to a view: log-odds that the object is there, on a grid that fills `window` in the image.
 
     `covered` holds under the view's occluders. `unmarked` holds on its empty pixels, where only an occluder that
     nobody marked could hide the object. `mismatch` is the area in which the nearest plausible shapes contradict the
-    view, over the visible area. A prior that alternates with the data (Algorithm 1 of Kihara et al.) gives `revise`,
+    view, over `View.evidence`. A prior that alternates with the data (Algorithm 1 of Kihara et al.) gives `revise`,
     which answers a membership q over a box.
     """
 

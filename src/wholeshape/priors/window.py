@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from wholeshape.core.masks import Box, Frame
 
 Grid = NDArray[np.float32]
+Pixels = NDArray[np.bool_]
 
 # Each cell of a grid is averaged over this many samples a side, so that a limb thinner than a cell still counts.
 SAMPLES = 3
