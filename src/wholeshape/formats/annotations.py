@@ -110,8 +110,8 @@ class Annotations:
             marks, frame = _upright(marks, header.orientation), header.frame
         if frame != image.frame:
             raise InputError(
-                f"{entry.source}: drawn at {frame[1]}×{frame[0]} pixels, "
-                f"but {entry.image_path or 'its image'} is {image.frame[1]}×{image.frame[0]}"
+                f"{entry.source}: the masks are {frame[1]}×{frame[0]} pixels, "
+                f"but the image {entry.image_path or entry.name} is {image.frame[1]}×{image.frame[0]}"
             )
         return Example(image, marks.outlines, marks.ignore, entry.partial, marks.background)
 

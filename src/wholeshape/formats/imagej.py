@@ -75,7 +75,7 @@ def read(path: Path, files: Sequence[Path]) -> Annotations:
         with reading(file, "ImageJ ROI file"):
             rois, about = _load(file)
             meant = file.parent / about["image"] if about else None
-            image = meant if meant and meant.is_file() else _image_of(file, images, path.is_dir() and len(files) == 1)
+            image = meant if meant and meant.is_file() else _image_of(file, images, files)
             key = image or meant or (file if file.suffix.lower() == ".zip" else file.parent)
             for roi in rois:
                 _draw(drawings[key], roi)
@@ -92,14 +92,16 @@ def _key(path: PurePath) -> tuple[str, ...]:
     return tuple(word for word in words(stem(path)) if word not in ROI_WORDS and word not in suffixes)
 
 
-def _image_of(file: Path, images: Sequence[Path], alone: bool) -> Path | None:
+def _image_of(file: Path, images: Sequence[Path], files: Sequence[Path]) -> Path | None:
     """The image that the file or its folder is named after, or else the only one beside it."""
     near = [image for image in images if image.parent == file.parent]
     for name in filter(None, (_key(file), _key(file.parent))):
         for among in (near, images):
             if len(named := [image for image in among if _key(image) == name]) == 1:
                 return named[0]
-    near = near or (list(images) if alone or file.suffix.lower() == ".roi" else [])
+    if file.suffix.lower() == ".zip" and sum(other.parent == file.parent for other in files) > 1:
+        return None  # the images beside it are those of the other archives
+    near = near or (list(images) if len(files) == 1 or file.suffix.lower() == ".roi" else [])
     if len(near) > 1:
         raise InputError(f"{file}: it could belong to {near[0].name} or {near[1].name}; name it after its image")
     return near[0] if near else None

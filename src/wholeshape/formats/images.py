@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
 from wholeshape.formats.limits import Refused, read_json, reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, Locator, distinct_tails, is_clutter, walk
+from wholeshape.formats.paths import CLUTTER, IMAGE_SUFFIXES, Locator, distinct_tails, walk
 from wholeshape.formats.planes import Raster, upright
 from wholeshape.formats.raster import open_raster
 
@@ -110,5 +110,5 @@ def _meant(path: Path, exclude: Path | None) -> Iterator[Path]:
             names = [str(image["file_name"]) for image in data["images"]]
         locate = Locator(path, names)
         yield from (locate(name) or path.parent / name for name in names)
-    elif not (is_clutter(path.name) and path.name.startswith("._")) and path.name.lower() != "thumbs.db":
+    elif not path.name.startswith("._") and path.name.lower() not in CLUTTER:  # a shell's * brings these along
         yield path

@@ -13,8 +13,8 @@ from wholeshape.core.masks import Box, Frame, Mask, neighbours
 from wholeshape.formats.annotations import Marks
 from wholeshape.formats.drawing import affordable
 from wholeshape.formats.limits import Refused, check_count
-from wholeshape.formats.planes import Plane
-from wholeshape.formats.soft_masks import harden, is_crisp
+from wholeshape.formats.planes import INVERTED, Plane
+from wholeshape.formats.soft_masks import FEW_VALUES, harden, is_crisp
 
 VOID = 255  # Pascal VOC's border, which is neither object nor background
 FIRST_LABELS = 32  # labels that start below this are counted up from 1, so a lone 255 is not one of them
@@ -29,7 +29,7 @@ MOST_CLASSES = 8  # more values than this, each used many times, are a cycle of 
 def to_labels(plane: Plane, lossy: bool = False) -> NDArray[Any]:
     """One integer for each pixel, with 0 for the background."""
     values = np.atleast_3d(plane.values)
-    if plane.palette is not None:
+    if plane.palette is not None and not np.array_equal(plane.palette, INVERTED):
         used = plane.palette[np.flatnonzero(np.bincount(values.ravel()))]
         if (used == used[:, :1]).all() and len(np.unique(used)) == len(used):  # a grey picture, stored small
             values = plane.palette[:, 0][values]
@@ -40,8 +40,10 @@ def to_labels(plane: Plane, lossy: bool = False) -> NDArray[Any]:
     if plane.alpha is not None and plane.alpha.min() < plane.alpha.max():
         opaque = plane.alpha > plane.alpha.max() / 2
         codes = np.where(opaque, _codes(values) + 1, 0)
-        return codes if is_crisp(codes, everywhere=True) else opaque.astype(np.uint8)
+        return codes if is_crisp(codes) else opaque.astype(np.uint8)
     codes = _codes(values)
+    if lossy and 0 < values.max() < FEW_VALUES:
+        raise Refused("lossy compression has mixed up its small values; save the mask as PNG")
     if lossy or (values.dtype.kind == "f" and (values % 1).any()) or not is_crisp(codes):
         codes = harden(values)
     return codes
@@ -61,9 +63,9 @@ def on_black(labels: NDArray[Any]) -> NDArray[Any]:
     edge = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
     values, counts = np.unique(edge, return_counts=True)
     paper = values[counts.argmax()]
-    no_black = labels.min() > 0 and (labels != paper).any()
-    white = paper >= VOID and counts.max() >= PAPER * len(edge) and (labels != paper).any()
-    if not (no_black or white):
+    share = counts.max() / len(edge)
+    is_paper = share > 0.5 if labels.min() > 0 else paper >= VOID and share >= PAPER
+    if not is_paper or (labels == paper).all():
         return labels
     return np.where(labels == paper, 0, np.where(labels == 0, paper, labels))
 
@@ -119,12 +121,11 @@ def split_void(masks: Mapping[int, Mask]) -> tuple[dict[int, Mask], Mask | None]
 
 
 def objects(labels: NDArray[Any], single: bool = False, label: str = DEFAULT_LABEL) -> Marks:
-    """Each value is an object. Where there is only one, each of its pieces is, unless the picture is of a `single`."""
+    """Each value is an object. In a binary or a class mask each piece is, unless values are known to be `single`."""
     masks, void = split_void(by_value(labels))
-    if len(masks) == 1 and (single or (void is not None and 1 in masks)):
-        return Marks(tuple(Outline(mask, label) for mask in masks.values()), void)
-    apart = {value: pieces(mask) for value, mask in masks.items()}
-    if len(masks) > 1 and sum(map(len, apart.values())) < CLASS_PIECES * len(masks):
+    apart = {} if single else {value: pieces(mask) for value, mask in masks.items()}
+    binary = len(masks) == 1 and void is None
+    if single or (not binary and sum(map(len, apart.values())) < CLASS_PIECES * len(masks)):
         return Marks(tuple(Outline(mask, label) for mask in masks.values()), void)
     classes = 1 < len(masks) <= MOST_CLASSES
     outlines = [Outline(piece, f"class {value}" if classes else label) for value in apart for piece in apart[value]]

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +20,7 @@ from wholeshape.formats import label_images
 from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
 from wholeshape.formats.drawing import gather
 from wholeshape.formats.limits import Refused, read_lines
-from wholeshape.formats.paths import fold, stem, words
+from wholeshape.formats.paths import NEGATIVES, fold, stem, words
 from wholeshape.formats.planes import upright
 from wholeshape.formats.raster import open_raster
 
@@ -36,6 +37,9 @@ VOC_CLASSES = (
     "pottedplant sheep sofa train tvmonitor"
 )
 SHEET = 0.25  # a picture whose second piece has this share of its largest one's area holds several silhouettes
+SPLITS = {(), ("train",), ("val",), ("valid",), ("test",)}  # folder names that are no class
+
+Key = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -46,14 +50,25 @@ class MaskFile:
     label: str = DEFAULT_LABEL
 
 
+def find_masks(root: Path, files: Sequence[Path]) -> list[Path]:
+    """Those in a folder of masks; failing that, those named like a_mask.png; failing that, a.png beside a.jpg."""
+    photos = {(file.parent, stem(file)) for file in files if file.suffix.lower() in (".jpg", ".jpeg")}
+    return (
+        [file for file in files if any(map(_says_mask, _folders(root, file)))]
+        or [file for file in files if _says_mask(stem(file))]
+        or [file for file in files if file.suffix.lower() == ".png" and (file.parent, stem(file)) in photos]
+    )
+
+
 def read(root: Path, files: Sequence[Path]) -> Annotations:
     """From all the image files in and below a folder."""
-    masks = [file for file in files if any(MASK_WORDS & set(words(part)) for part in _folders(root, file))]
-    pairs, strays = _pair(root, sorted(set(files) - set(masks)), masks) if masks else _pair_by_name(root, files)
+    masks = find_masks(root, files)
+    pairs, strays = _pair(root, sorted(set(files) - set(masks)), masks)
     if not any(pairs.values()):
-        if masks and pairs:
-            raise InputError(f"{masks[0]}: no image has this mask's name, such as {next(iter(pairs)).name}")
-        return silhouettes(root, files)
+        shapes = [file for file in files if NEGATIVES not in map(fold, _folders(root, file))]
+        if masks and (others := sorted(set(shapes) - set(masks))):
+            raise InputError(f"{masks[0]}: no image goes with this mask by name; one is called {others[0].name}")
+        return silhouettes(root, shapes or files)
     names = _class_names(root) if any(map(_is_class_map, masks)) else []
     entries = [
         Entry(
@@ -75,55 +90,62 @@ def _folders(root: Path, file: Path) -> tuple[str, ...]:
     return file.relative_to(root).parts[:-1]
 
 
-def _key(name: str) -> tuple[str, ...]:
+def _key(name: str) -> Key:
     """What an image's name and its mask's have in common."""
     return tuple(word for word in words(name) if word not in ROLE_WORDS)
 
 
+def _says_mask(name: str) -> bool:
+    return not MASK_WORDS.isdisjoint(words(name))
+
+
+def _places(root: Path, file: Path) -> set[Key]:
+    """The folders that tell namesakes apart, such as train and val."""
+    return set(filter(None, map(_key, _folders(root, file))))
+
+
+def _claims(root: Path, mask: Path) -> Iterator[tuple[str | Key, MaskFile]]:
+    """The names that a mask's image may have, best first, each with what the mask's own name then says of it."""
+    name, key, folders = stem(mask), _key(stem(mask)), _folders(root, mask)
+    for folder in map(fold, folders[::-1]):
+        yield folder, MaskFile(mask, single=name != folder)  # masks/a/1.png
+    inner = list(takewhile(lambda folder: not _says_mask(folder), folders[::-1]))
+    label = inner[0] if 0 < len(inner) < len(folders) else DEFAULT_LABEL  # masks/horse/a.png
+    yield name, MaskFile(mask, label=label)
+    for length in range(len(key), -1, -1):  # a_mask.png, and then a_1.png or a_horse_1.png
+        text = " ".join(word for word in key[length:] if not word.isdigit())
+        yield key[:length], MaskFile(mask, any(map(str.isdigit, key[length:])), text or label)
+
+
 def _pair(root: Path, images: Sequence[Path], masks: Sequence[Path]) -> tuple[dict[Path, list[MaskFile]], list[Path]]:
     """Each image's masks, and the masks that have no image."""
-    index: dict[str | tuple[str, ...], list[Path]] = defaultdict(list)
+    index: dict[str | Key, list[Path]] = defaultdict(list)
     for image in images:
         index[stem(image)].append(image)
         index[_key(stem(image))].append(image)
+    places = {file: _places(root, file) for file in (*images, *masks)}
+    splits = {(NEGATIVES,)}.union(*(places[mask] for mask in masks))
 
-    def places(file: Path) -> set[tuple[str, ...]]:
-        return set(filter(None, map(_key, _folders(root, file))))
+    def owner(mask: Path) -> tuple[Path, MaskFile] | None:
+        for name, file in _claims(root, mask):
+            fitting = [image for image in index.get(name, ()) if places[image] & splits <= places[mask]]
+            if not fitting:
+                continue
+            best, *others = sorted(fitting, key=lambda image: len(places[image] ^ places[mask]))
+            if others and len(places[others[0]] ^ places[mask]) == len(places[best] ^ places[mask]):
+                raise InputError(f"{mask}: it could be the mask of {best} or of {others[0]}")
+            return best, replace(file, label=DEFAULT_LABEL) if _key(file.label) in places[best] else file
+        return None
 
+    owners = {mask: owner(mask) for mask in masks if "visualization" not in fold(mask.parent.name)}
+    found = list(filter(None, owners.values()))
+    # A suffix that all masks share is no class, and a number is no object's where each image has only one mask.
+    classes = len({file.label for _, file in found}) > 1
+    several = len({image for image, _ in found}) < len(found)
     pairs: dict[Path, list[MaskFile]] = {image: [] for image in images}
-    strays = []
-    for mask in masks:
-        if fold(mask.parent.name).endswith(("visualization", "visualizations")):
-            continue
-        key, folders = _key(stem(mask)), _folders(root, mask)
-        # The best claim first: a folder named after the image, the same name, and the name with more after it.
-        own = [(name, stem(mask) != name) for name in map(fold, folders[::-1]) if name in index]
-        longer = [(key[:length], True) for length in range(len(key) - 1, 0, -1)]
-        claims: list[tuple[Any, bool]] = [*own, (stem(mask), False), (key, False), *longer]
-        for name, single in claims:
-            # An image in another subfolder is a namesake, unless no image shares the mask's.
-            fitting = [image for image in index.get(name, ()) if places(image) <= places(mask)]
-            if fitting:
-                most = max(len(places(image)) for image in fitting)
-                best = [image for image in fitting if len(places(image)) == most]
-                if len(best) > 1:
-                    raise InputError(f"{mask}: it could be the mask of {best[0]} or of {best[1]}")
-                known = places(best[0]) | {_key(stem(best[0])), ()}
-                extra = [part for part in folders if _key(part) not in known and not MASK_WORDS & set(words(part))]
-                pairs[best[0]].append(MaskFile(mask, single, extra[-1] if extra else DEFAULT_LABEL))
-                break
-        else:
-            strays.append(mask)
-    return pairs, strays
-
-
-def _pair_by_name(root: Path, files: Sequence[Path]) -> tuple[dict[Path, list[MaskFile]], list[Path]]:
-    """With no folder of masks: a.jpg goes with a_mask.png, or else with a.png."""
-    masks = [file for file in files if MASK_WORDS & set(words(stem(file)))]
-    if not masks:
-        photos = {(file.parent, stem(file)) for file in files if file.suffix.lower() in (".jpg", ".jpeg")}
-        masks = [file for file in files if file.suffix.lower() == ".png" and (file.parent, stem(file)) in photos]
-    return _pair(root, sorted(set(files) - set(masks)), masks)
+    for image, file in found:
+        pairs[image].append(MaskFile(file.path, file.single and several, file.label if classes else DEFAULT_LABEL))
+    return pairs, [mask for mask, claim in owners.items() if claim is None]
 
 
 def _frame(path: Path) -> Frame:
@@ -143,28 +165,29 @@ def _class_names(root: Path) -> list[str]:
     return VOC_CLASSES.split()
 
 
-def _labels(path: Path, frame: Frame) -> list[NDArray[Any]]:
-    """A label image for each plane. Several planes can hold objects that overlap."""
+def _labels(path: Path, frame: Frame) -> Iterator[tuple[NDArray[Any], bool]]:
+    """A label image for each plane, and whether it is one of a stack, which can hold objects that overlap."""
     with open_raster(path) as raster:
-        planes = [label_images.to_labels(raster.read(index), raster.lossy) for index in range(raster.planes)]
-        planes = [upright(plane, raster.orientation) for plane in planes]
-        for height, width in {plane.shape for plane in planes} - {frame}:
-            raise Refused(f"it is {width}×{height} pixels, but the image's other mask is {frame[1]}×{frame[0]}")
-    return planes
+        for index in range(raster.planes):
+            labels = upright(label_images.to_labels(raster.read(index), raster.lossy), raster.orientation)
+            if labels.shape != frame:
+                height, width = labels.shape
+                raise Refused(f"it is {width}×{height} pixels, but the image's other mask is {frame[1]}×{frame[0]}")
+            yield labels, raster.planes > 1
 
 
 def _decode(files: Sequence[MaskFile], names: Sequence[str], frame: Frame) -> Marks:
     maps = [file for file in files if _is_class_map(file.path)]
     found = [
-        label_images.objects(label_images.on_black(labels), file.single or bool(maps), file.label)
+        label_images.objects(label_images.on_black(labels), file.single or stacked or bool(maps), file.label)
         for file in files
         if file not in maps
-        for labels in _labels(file.path, frame)
+        for labels, stacked in _labels(file.path, frame)
     ]
     outlines = [outline for marks in found for outline in marks.outlines]
     ignored = [marks.ignore for marks in found if marks.ignore]
     if maps:
-        classes = _labels(maps[0].path, frame)[0]
+        classes = next(_labels(maps[0].path, frame))[0]
         regions = label_images.by_value(classes)
         ignored.append(regions.pop(label_images.VOID, Mask.blank(frame)))
         if not found:
@@ -181,7 +204,9 @@ def _class_of(mask: Mask, classes: NDArray[Any], names: Sequence[str]) -> str:
 
 def silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
     """Subfolders name the classes, if there are several."""
-    classes = {file: next(filter(_key, _folders(root, file)), DEFAULT_LABEL) for file in files}
+    classes = {
+        file: next((name for name in _folders(root, file) if _key(name) not in SPLITS), DEFAULT_LABEL) for file in files
+    }
     if len(set(classes.values())) == 1:
         classes = dict.fromkeys(files, DEFAULT_LABEL)
     entries = [
@@ -198,8 +223,8 @@ def silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
 
 def _shapes(path: Path, label: str, frame: Frame) -> Marks:
     outlines: list[Outline] = []
-    for labels in map(label_images.on_black, _labels(path, frame)):
-        found = label_images.objects(labels, label=label).outlines
+    for labels, _ in _labels(path, frame):
+        found = label_images.objects(label_images.on_black(labels), label=label).outlines
         areas = sorted(outline.mask.area for outline in found)
         if len(areas) > 1 and areas[-2] < SHEET * areas[-1]:
             found = (Outline(Mask.union([outline.mask for outline in found], frame), label),)

@@ -14,9 +14,19 @@ from wholeshape.core.errors import InputError
 from wholeshape.formats.limits import reading
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".pbm"}
-RESULTS_MARK = "objects.csv"  # a folder that holds this is an earlier run's output, whose pictures are no input
-CLUTTER = {"__macosx", "@eadir", "$recycle.bin"}
-ANNOTATION_WORDS = {"annotation", "annotations", "ann", "anns", "label", "labels", "json", "xml", "rois", "export"}
+RESULTS = "annotations.json"
+# What a run leaves in its output folder, which is no input to the next: files, and subfolders with a sign of each.
+OUTPUT_FILES = (RESULTS, "annotations.visible.json", "objects.csv", "images.csv")
+OUTPUT_FOLDERS = {
+    **dict.fromkeys(("overlays", "figures", "explanations"), "*"),
+    "yolo": "labels",
+    "labelme": "*.json",
+    "imagej": "*_RoiSet.zip",
+    "tiff": "*_layers.tif",
+}
+NEGATIVES = "negatives"
+CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
+ANNOTATION_WORDS = {"annotation", "annotations", "ann", "anns", "label", "labels"}
 SEARCH_DEPTH = 4  # folders below an export in which its images are sought; CVAT's go three deep
 
 
@@ -43,6 +53,15 @@ def is_clutter(name: str) -> bool:
     return name.startswith(".") or fold(name) in CLUTTER
 
 
+def outputs(folder: Path) -> set[str]:
+    """The names of what earlier runs have written here. A user may have made their own folder the output folder."""
+    finished = (folder / "objects.csv").is_file() and (folder / "images.csv").is_file()
+    if not finished and not (folder / ".wholeshape").is_dir():
+        return set()
+    made = {name for name, sign in OUTPUT_FOLDERS.items() if any((folder / name).rglob(sign))}
+    return {"recall-precision.png", *made, *(OUTPUT_FILES if finished else ())}
+
+
 def walk(folder: Path, suffixes: Collection[str] | None = None, depth: int = 32) -> Iterator[Path]:
     """The files in and below a folder, by name, without hidden files and earlier results. Links are followed."""
     seen: set[Path] = set()
@@ -50,17 +69,15 @@ def walk(folder: Path, suffixes: Collection[str] | None = None, depth: int = 32)
     def visit(here: Path, left: int) -> Iterator[Path]:
         seen.add(here.resolve())
         with reading(here, "folder"), os.scandir(here) as listing:
-            items = sorted((item for item in listing if not is_clutter(item.name)), key=lambda item: item.name)
-        for item in items:
+            ours = outputs(here)
+            items = [item for item in listing if not is_clutter(item.name) and item.name not in ours]
+        for item in sorted(items, key=lambda item: item.name):
             path = here / item.name
-            if not item.is_dir():
-                if (item.is_file() or not path.exists()) and (suffixes is None or path.suffix.lower() in suffixes):
-                    yield path
-            elif left and os.access(path, os.R_OK | os.X_OK) and is_new(path):
-                yield from visit(path, left - 1)
-
-    def is_new(folder: Path) -> bool:
-        return folder.resolve() not in seen and not (folder / RESULTS_MARK).exists()
+            if item.is_dir():
+                if left and os.access(path, os.R_OK | os.X_OK) and path.resolve() not in seen:
+                    yield from visit(path, left - 1)
+            elif (item.is_file() or not path.exists()) and (suffixes is None or path.suffix.lower() in suffixes):
+                yield path  # a broken link too, so that it is reported
 
     return visit(folder, depth)
 
@@ -89,23 +106,31 @@ class Locator:
 
     def __init__(self, source: Path, names: Sequence[str]) -> None:
         self.source, self.names = source, names
+        self._indexes: dict[tuple[Path, int], dict[str, list[Path]]] = {}
 
     def __call__(self, name: str) -> Path | None:
         written = self.source.parent / name.replace("\\", "/")
         if os.path.isfile(written):  # noqa: PTH113 - unlike Path.is_file, this takes names that are too long
             return written
         wanted = tuple(map(fold, parts(name)))
-        # Namesakes in the export must be told apart by their folders, or one would stand in for another.
-        found = [path for path in self._nearby.get(wanted[-1:], []) if _agree(path, wanted) >= self._needed[wanted]]
-        if not found:
-            return None
+        for place in self._places if wanted else ():
+            # Namesakes in the export must be told apart by their folders, or one would stand in for another.
+            same_name = self._index(*place).get(wanted[-1], ())
+            if found := [path for path in same_name if _agree(path, wanted) >= self._needed[wanted]]:
+                return self._choose(found, wanted, name)
+        return None
+
+    def _choose(self, found: Sequence[Path], wanted: tuple[str, ...], name: str) -> Path:
         hints = set(words(self.source.stem))  # instances_val.json means the images in val/
-        ranks = {path: (_agree(path, wanted), len(hints & set(words(path.parent.name)))) for path in found}
-        best = [path for path in found if ranks[path] == max(ranks.values())]
-        best = [path for path in best if "images" in map(fold, path.parts[-3:-1])] or best
-        if len(best) > 1:
-            raise InputError(f"{self.source}: its image {name} could be {best[0]} or {best[1]}")
-        return best[0]
+
+        def rank(path: Path) -> tuple[int, int, bool]:
+            hinted = len(hints & set(words(path.parent.name)))
+            return _agree(path, wanted), hinted, "images" in map(fold, path.parts[-3:-1])
+
+        best, *others = sorted(found, key=rank, reverse=True)
+        if others and rank(others[0]) == rank(best):
+            raise InputError(f"{self.source}: its image {name} could be {best} or {others[0]}")
+        return best
 
     @cached_property
     def _needed(self) -> dict[tuple[str, ...], int]:
@@ -113,19 +138,20 @@ class Locator:
         return {path: len(tail) for path, tail in zip(paths, distinct_tails(paths), strict=True)}
 
     @cached_property
-    def _nearby(self) -> dict[tuple[str, ...], list[Path]]:
+    def _places(self) -> list[tuple[Path, int]]:
+        """Folders, and how deep to look. Only a folder such as annotations/ belongs with all of its neighbours."""
         home = self.source.parent.resolve()
-        if ANNOTATION_WORDS & set(words(home.name)):
-            places = [(home.parent, SEARCH_DEPTH)]
-        else:
-            places = [(home, SEARCH_DEPTH), (home.parent / "images", SEARCH_DEPTH), (home.parent, 0)]
-        index: dict[tuple[str, ...], list[Path]] = {}
-        for place, depth in places:
-            here = defaultdict(list)
-            for path in walk(place, IMAGE_SUFFIXES, depth) if os.access(place, os.R_OK) and place.is_dir() else ():
-                here[(fold(path.name),)].append(path)
-            index = here | index  # a nearer place wins
-        return index
+        if ANNOTATION_WORDS & set(words(home.name)[-1:]):
+            return [(home / "images", SEARCH_DEPTH), (home.parent, SEARCH_DEPTH)]
+        return [(home, SEARCH_DEPTH), (home.parent / "images", SEARCH_DEPTH), (home.parent, 0)]
+
+    def _index(self, folder: Path, depth: int) -> dict[str, list[Path]]:
+        if (folder, depth) not in self._indexes:
+            index = defaultdict(list)
+            for path in walk(folder, IMAGE_SUFFIXES, depth) if folder.is_dir() and os.access(folder, os.R_OK) else ():
+                index[fold(path.name)].append(path)
+            self._indexes[folder, depth] = index
+        return self._indexes[folder, depth]
 
 
 def _agree(path: Path, wanted: tuple[str, ...]) -> int:

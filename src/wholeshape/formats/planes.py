@@ -23,6 +23,9 @@ TURNS = {
 }
 NO_TURN = (False, False, False)
 
+INVERTED = np.repeat(np.arange(255, -1, -1, dtype=np.uint8)[:, None], 3, axis=1)
+"""The palette of a picture that shows 0 as white, as ImageJ's masks do."""
+
 
 @dataclass(frozen=True)
 class Plane:
@@ -38,7 +41,10 @@ class Plane:
 
     def colours(self) -> NDArray[Any]:
         """Height × width × channels."""
-        return np.atleast_3d(self.values if self.palette is None else self.palette[self.values])
+        if self.palette is None:
+            return np.atleast_3d(self.values)
+        grey = (self.palette == self.palette[:, :1]).all()
+        return self.palette[:, : 1 if grey else 3][self.values]
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,10 @@ DECODERS: dict[bytes, type[ImageFile]] = {
     b"P": PpmImagePlugin.PpmImageFile,
 }
 PNG_DEPTH_AT = 24  # the byte of the header that holds the bits per sample
+
+# These log what they then raise, and harmless remarks. With no handler at all, Python would print them.
+for _library in ("imagecodecs", "tifffile", "roifile"):
+    logging.getLogger(_library).addHandler(logging.NullHandler())
 
 
 @contextmanager

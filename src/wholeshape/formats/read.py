@@ -9,12 +9,10 @@ from wholeshape.core.examples import Example
 from wholeshape.formats.annotations import Annotations, Entry, counted
 from wholeshape.formats.images import PlaneChoice, read_image
 from wholeshape.formats.limits import reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, fold, parts, walk
+from wholeshape.formats.paths import IMAGE_SUFFIXES, NEGATIVES, fold, parts, walk
 from wholeshape.formats.recognise import read_file, read_folder
 
 __all__ = ["Annotations", "Entry", "read_annotations", "read_examples"]
-
-NEGATIVES = "negatives"
 
 
 def read_annotations(path: str | Path) -> Annotations:
@@ -33,7 +31,10 @@ def read_examples(
     """
     found = read_annotations(path)
     if not found.bare and not any(entry.has_image for entry in found.entries):
-        raise InputError(f"{path}: it has no images to teach from" + _sought(found))
+        sought = [entry.name for entry in found.entries if Path(entry.name).suffix.lower() in IMAGE_SUFFIXES]
+        raise InputError(
+            f"{path}: it has no images to teach from" + (f" ({sought[0]} was not found)" if sought else "")
+        )
     examples, unoutlined, empty = [], [], 0
     for entry in found.entries:
         marks = entry.marks()
@@ -57,10 +58,6 @@ def read_examples(
     if empty:
         notes.append(f"Left out {counted(empty, 'outline')} with no area in the image, or with broken points.")
     return examples, notes
-
-
-def _sought(found: Annotations) -> str:
-    return f" ({found.entries[0].name} was not found)" if found.entries else ""
 
 
 def _is_negative(entry: Entry) -> bool:

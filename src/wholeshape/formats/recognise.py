@@ -12,13 +12,13 @@ from wholeshape.core.errors import InputError
 from wholeshape.formats import coco, cvat, imagej, label_studio, labelme, mask_folders, via, yolo
 from wholeshape.formats.annotations import Annotations
 from wholeshape.formats.limits import Refused, read_bytes, read_json, reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, RESULTS_MARK, walk
+from wholeshape.formats.paths import IMAGE_SUFFIXES, RESULTS, outputs, walk
 
-DOCUMENT_SUFFIXES = (".json", ".xml")
+DOCUMENT_SUFFIXES = (".json", ".xml", ".csv")
 # Each is a test of a parsed file, and its reader. The first kind holds a whole set, and the second one image.
 SETS = [(module.recognises, module.read) for module in (coco, cvat, via, label_studio)]
 SHEETS = [(labelme.recognises, labelme.read), (coco.recognises_regions, coco.read_regions)]
-KNOWN = "COCO, LabelMe, CVAT XML, YOLO, VIA JSON, Label Studio, ImageJ ROIs or mask images"
+KNOWN = "COCO, LabelMe, CVAT XML, YOLO, VIA, Label Studio, ImageJ ROIs or mask images"
 
 
 def read_file(path: Path) -> Annotations:
@@ -44,9 +44,6 @@ def read_file(path: Path) -> Annotations:
 
 
 def read_folder(path: Path) -> Annotations:
-    if (path / RESULTS_MARK).is_file() and (results := path / "annotations.json").is_file():
-        with reading(results, "COCO file"):
-            return read_file(results)
     files = list(walk(path))
     found = _read_documents(path, {file: _parse(file) for file in files if file.suffix.lower() in DOCUMENT_SUFFIXES})
     if rois := [file for file in files if imagej.recognises(file)]:
@@ -55,7 +52,11 @@ def read_folder(path: Path) -> Annotations:
         found.append(yolo.read(path, files))
     if found:
         return found[0] if len(found) == 1 else _merged(path, found)
-    if images := [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]:
+    images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
+    if RESULTS in outputs(path) and not mask_folders.find_masks(path, images):  # the user's own work comes first
+        with reading(path / RESULTS, "COCO file"):
+            return read_file(path / RESULTS)
+    if images:
         return mask_folders.read(path, images)
     raise Refused(f"it holds no images, and no {KNOWN}")
 
@@ -63,6 +64,8 @@ def read_folder(path: Path) -> Annotations:
 def _parse(path: Path) -> Any:
     if path.suffix.lower() == ".json":
         return read_json(path)
+    if path.suffix.lower() == ".csv":
+        return via.parse_table(path)
     with reading(path, "XML file"):
         return ElementTree.fromstring(read_bytes(path))  # expat fetches nothing, and caps the growth of entities
 

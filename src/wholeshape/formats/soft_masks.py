@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from wholeshape.formats.limits import Refused
 
-CRISP = 0.3  # the share of in-between pixels that equal their neighbours: about 0 on a ramp, 0.44 in a 3×3 object
+CRISP = 0.3  # the share of a value's pixels that lie on no slope: about 0 in a blur, 0.44 or more in a 3×3 object
 FEW_VALUES = 64  # a picture whose values stay below this is too dark to be anything but labels
 # Differences of colour, on a scale where the picture's brightest value is 255:
 RIPPLE = 12  # what JPEG leaves within a flat area
@@ -19,26 +19,29 @@ FLAT_SHARE = 0.8  # of a mask's pixels, at least this share are one of its colou
 MOST_COLOURS = 64
 
 
-def is_crisp(codes: NDArray[Any], everywhere: bool = False) -> bool:
-    """Whether values lie in flat areas, as labels do. The lowest and highest prove nothing, unless `everywhere`."""
-    low, high = codes.min(), codes.max()
-    here = codes[:-1, :-1]
-    between = (here > low) & (everywhere | (here < high))
-    flat = between & (here == codes[1:, :-1]) & (here == codes[:-1, 1:])
-    return bool(high < FEW_VALUES or np.count_nonzero(flat) >= CRISP * np.count_nonzero(between))
+def is_crisp(codes: NDArray[Any]) -> bool:
+    """Whether most values lie in flat areas or ridges, as labels do. The lowest and the highest always do."""
+    from scipy.ndimage import maximum_filter
+
+    between = (codes > codes.min()) & (codes < codes.max())
+    if codes.max() < FEW_VALUES or not between.any():
+        return True
+    settled = codes == maximum_filter(codes, 3)
+    settled[:-1, :-1] |= (codes[:-1, :-1] == codes[1:, :-1]) & (codes[:-1, :-1] == codes[:-1, 1:])
+    _, which = np.unique(codes[between], return_inverse=True)
+    return bool(np.median(np.bincount(which, settled[between]) / np.bincount(which)) >= CRISP)
 
 
 def harden(values: NDArray[Any]) -> NDArray[Any]:
     """Labels from height × width × channels: 0 for black, and a code for each other flat colour."""
     from scipy import ndimage
 
-    if values.dtype == np.uint8 and 1 < values.max() <= RIPPLE:
-        raise Refused("JPEG has blurred its small label values beyond repair; save the mask as PNG")
     scaled = (np.maximum(values, 0) * np.float32(255 / max(float(values.max()), 1e-9))).round().astype(np.int16)
     ripple = ndimage.morphological_gradient(scaled, size=(3, 3, 1)).max(2)
     colours = _main_colours(scaled[ripple <= RIPPLE])
     if len(colours) < 2:  # thin objects have no flat inside
-        colours = np.array([scaled[np.unravel_index(pick(scaled.sum(2)), ripple.shape)] for pick in _EXTREMES])
+        pixels, brightness = scaled.reshape(ripple.size, -1), scaled.sum(2)
+        colours = pixels[[brightness.argmin(), brightness.argmax()]]
     nearest, distance = np.zeros(ripple.shape, np.uint8), np.full(ripple.shape, np.inf, np.float32)
     for index, colour in enumerate(colours):
         away = np.linalg.norm((scaled - colour).astype(np.float32), axis=2)
@@ -55,9 +58,6 @@ def harden(values: NDArray[Any]) -> NDArray[Any]:
     if len(set(codes.tolist())) < len(codes):
         codes = np.where(codes > 0, codes + np.arange(len(codes)), 0)
     return codes[nearest]
-
-
-_EXTREMES = (np.argmin, np.argmax)
 
 
 def _main_colours(flat: NDArray[Any]) -> NDArray[Any]:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC
 
 from wholeshape.formats.limits import Refused, check_decoded, checked_frame
-from wholeshape.formats.planes import Plane, Raster
+from wholeshape.formats.planes import INVERTED, Plane, Raster
 
 IN_PLANE = "YXCS"  # rows, columns, channels, samples: every other axis counts planes
 GREY = (PHOTOMETRIC.MINISBLACK, PHOTOMETRIC.MINISWHITE)
@@ -81,6 +81,8 @@ def _interpret(values: NDArray[Any], page: Any) -> Plane:
     if kind == PHOTOMETRIC.PALETTE:
         colours = page.colormap.T >> 8 if page.colormap.max() > 255 else page.colormap.T
         return Plane(values[..., 0].astype(np.uint16), palette=colours.astype(np.uint8))
+    if kind == PHOTOMETRIC.MINISWHITE and bits == 8 and values.dtype == np.uint8 and values.shape[2] == 1:
+        return Plane(values[..., 0], palette=INVERTED)
     if bits < 8:
         values, bits = (values * (255 / (2**bits - 1))).round().astype(np.uint8), 8
     alpha = None

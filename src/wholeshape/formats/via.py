@@ -1,7 +1,10 @@
-"""The VGG Image Annotator, versions 1 and 2: its JSON export and its project file."""
+"""The VGG Image Annotator, versions 1 and 2: its JSON and CSV exports, and its project file."""
 
 from __future__ import annotations
 
+import csv
+import io
+import json
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -9,10 +12,25 @@ from typing import Any
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry
 from wholeshape.formats.drawing import Drawing, Tally
+from wholeshape.formats.limits import read_bytes, reading
 from wholeshape.formats.paths import Locator
 
 CLASS_ATTRIBUTES = ("label", "class", "category", "type", "name")
 REPEATS = 2  # an attribute by another name holds classes if its values recur this often, and otherwise ids or remarks
+
+
+def parse_table(path: Path) -> dict[str, Any] | None:
+    """A CSV export in the form of the JSON one, or None for any other table."""
+    with reading(path, "VIA table"):
+        with path.open("rb") as file:
+            if b"region_shape_attributes" not in file.readline(1000):
+                return None
+        images: dict[str, Any] = {}
+        for row in csv.DictReader(io.StringIO(read_bytes(path).decode("utf-8-sig").lstrip("#"), newline="")):
+            regions = images.setdefault(row["filename"], {"filename": row["filename"], "regions": []})["regions"]
+            if shape := json.loads(row["region_shape_attributes"]):
+                regions.append({"shape_attributes": shape, "region_attributes": json.loads(row["region_attributes"])})
+        return images
 
 
 def recognises(data: Any) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -23,6 +24,7 @@ from wholeshape.formats.records import Record, record_outlines
 
 SETTINGS_SUFFIXES = (".yaml", ".yml")
 CLASS_LISTS = ("classes.txt", "obj.names")
+NUMBERS = re.compile(r"\s*($|\d+\s+-?[\d.]+\s)")
 SHARES_END = 2  # coordinates are shares of the image's size; a polygon that lies mostly beyond this is in pixels
 
 
@@ -39,24 +41,18 @@ def _key(file: Path) -> tuple[str, ...]:
 
 
 def label_files(files: Sequence[Path]) -> list[Path]:
-    """The text files that belong to an image, or lie in a `labels` folder with a number at their start."""
+    """The text files in a `labels` folder, and those beside an image that hold numbers and not remarks."""
     images = {_key(file) for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
-    texts = [file for file in files if file.suffix.lower() == ".txt" and file.name not in CLASS_LISTS]
-    return [
-        file
-        for file in texts
-        if (_key(file) in images or "labels" in map(fold, file.parts[-3:-1])) and _starts_as_labels(file)
-    ]
+    texts = (file for file in files if file.suffix.lower() == ".txt" and file.name not in CLASS_LISTS)
+    return [file for file in texts if _is_label_file(file, _key(file) in images)]
 
 
-def _starts_as_labels(file: Path) -> bool:
+def _is_label_file(file: Path, has_image: bool) -> bool:
+    filed = "labels" in map(fold, file.parts[-3:-1])
+    if has_image == filed:
+        return filed
     with reading(file, "text file"), file.open(encoding="utf-8-sig", errors="replace") as text:
-        start = text.read(100).split()
-    return (
-        not start
-        or start[0][0].isdigit()
-        or ("labels" in map(fold, file.parts[-3:-1]) and "readme" not in fold(file.name))
-    )
+        return bool(NUMBERS.match(text.read(100)))
 
 
 def read_settings(path: Path) -> Annotations:
