@@ -48,6 +48,11 @@ def test_amodal_fields(taught, block, whole, visible):
     assert (outline.mask, outline.visible, outline.whole, outline.order) == (block(20, 10, 50, 40), seen, True, 2)
 
 
+def test_an_object_may_speak_for_itself(taught, block):
+    found = {**ONE, "visible_mask": rle.encode(block(20, 10, 50, 25)), "whole": True}
+    assert [outline.whole for outline in taught(found, ONE)[0].outlines] == [True, None]
+
+
 def test_cocoa_regions_of_the_first_person_only(taught, block):
     hidden = {"segmentation": SQUARE, "name": "cup ", "invisible_mask": rle.encode(block(20, 10, 30, 40))}
     example, _ = taught({"regions": [hidden]}, {"regions": [{"segmentation": OTHER, "name": "cup"}]})

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import Any
 
@@ -82,7 +84,7 @@ def _survey(
         check_count(len(rows))
         tally.labels.update([_label(row, labels) for row in rows if _shape(row)])
         tally.skipped.update([BOX if row.get("bbox") else "point" for row in rows if not _shape(row)])
-        if whole is None and not all(map(AMODAL_FIELDS.isdisjoint, rows)):
+        if whole is None and any("whole" not in row for row in filterfalse(AMODAL_FIELDS.isdisjoint, rows)):
             whole = True
     return tally, whole
 
@@ -101,17 +103,17 @@ def decode(
     rows: Sequence[Row], labels: Mapping[str, str], whole: bool | None, frame: Frame, background: Any = None
 ) -> Marks:
     """One image's annotations. Crowds, and objects whose outline is missing or broken, become its ignore region."""
-    objects, unknown = [], []
+    objects: list[Row] = []
+    unknown: list[Row] = []
     for row in rows:
-        sound = _shape(row) and not _is_crowd(row) and _label(row, labels) not in IGNORE_LABELS
-        (objects if sound and not _broken(_shape(row)) else unknown).append(row)
+        sound = _shape(row) and not _broken(_shape(row)) and not _is_crowd(row)
+        (objects if sound and _label(row, labels) not in IGNORE_LABELS else unknown).append(row)
     marks = gather(
         (_outline(row, _label(row, labels), whole, frame) for row in objects),
         (_extent(row, frame) for row in unknown),
         _mask(background, frame) if background else None,
     )
-    broken = sum(bool(_shape(row)) and _broken(_shape(row)) for row in unknown)
-    return Marks(marks.outlines, marks.ignore, marks.background, marks.empty + broken)
+    return replace(marks, empty=marks.empty + sum(_broken(_shape(row)) for row in unknown))
 
 
 def _is_crowd(row: Row) -> bool:
@@ -126,7 +128,7 @@ def _rings(shape: Sequence[Any]) -> list[polygons.Ring]:
 
 
 def _broken(shape: Any) -> bool:
-    return isinstance(shape, list) and not all(polygons.finite(ring).all() for ring in _rings(shape))
+    return bool(shape) and isinstance(shape, list) and not all(polygons.finite(ring).all() for ring in _rings(shape))
 
 
 def _mask(shape: Any, frame: Frame) -> Mask:
@@ -153,6 +155,7 @@ def _extent(row: Row, frame: Frame) -> Mask:
 
 def _outline(row: Row, label: str, whole: bool | None, frame: Frame) -> Outline:
     mask, visible = _mask(_shape(row), frame), None
+    whole = row["whole"] if isinstance(row.get("whole"), bool) else whole  # a file may mix drawn and found objects
     if seen := next(filter(None, map(row.get, VISIBLE_FIELDS)), None):
         visible = _mask(seen, frame)
     elif row.get("invisible_mask"):

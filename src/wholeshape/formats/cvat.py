@@ -56,8 +56,9 @@ def _draw(drawing: Drawing, shape: Element, order: int | None) -> None:
         points = [point.split(",") for point in shape.attrib["points"].split(";") if point.strip()]
         drawing.polygon(points, **about, order=order)
     elif shape.tag == "ellipse":
+        x, y, across, down = numbers("cx", "cy", "rx", "ry")
         turn = math.radians(float(shape.get("rotation", 0)))
-        drawing.polygon(polygons.ellipse(*numbers("cx", "cy", "rx", "ry"), turn=turn), **about, order=order)
+        drawing.polygon(polygons.ellipse(x, y, across, down, turn), **about, order=order)
     elif shape.tag == "mask":
         drawing.add(partial(_brushed, shape), **about, order=order)
     elif shape.tag == "box":

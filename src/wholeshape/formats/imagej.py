@@ -120,9 +120,8 @@ def _draw(drawing: Drawing, roi: ImagejRoi) -> None:
     about: dict[str, Any] = {"label": unquote(props.get("label", f"group {roi.group}" if roi.group else ""))}
     if props.get("masks") == "whole":
         about |= {"whole": True, "score": float(props["score"]), "order": int(props["order"]) or None}
-    x, y, width, height = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
-    if roi.subpixelrect:
-        x, y, width, height = roi.xd, roi.yd, roi.widthd, roi.heightd
+    bounds = roi.left, roi.top, roi.right - roi.left, roi.bottom - roi.top
+    x, y, width, height = (roi.xd, roi.yd, roi.widthd, roi.heightd) if roi.subpixelrect else bounds
     if roi.subtype in (ROI_SUBTYPE.TEXT, ROI_SUBTYPE.IMAGE):
         drawing.skip("caption")
     elif roi.multi_coordinates is not None:

@@ -55,7 +55,7 @@ def _codes(values: NDArray[Any]) -> NDArray[Any]:
     if values.shape[2] > 3:
         raise Refused(f"a mask cannot have {values.shape[2]} channels")
     bits = 8 if values.dtype.itemsize == 1 else 16
-    return sum(values[..., k].astype(np.int64) << bits * k for k in range(values.shape[2]))
+    return values.astype(np.int64) @ (1 << bits * np.arange(values.shape[2]))
 
 
 def on_black(labels: NDArray[Any]) -> NDArray[Any]:
@@ -99,7 +99,7 @@ def pieces(mask: Mask) -> list[Mask]:
     def beside(crumb: Mask, host: int) -> bool:
         box = crumb.box.grown(gaps[host])
         around = found[host].window(box)
-        return around.any() and distance_transform_edt(~around)[crumb.window(box)].min() <= gaps[host]
+        return bool(around.any() and distance_transform_edt(~around)[crumb.window(box)].min() <= gaps[host])
 
     largest = max(piece.area for piece in found)
     groups: dict[int, list[Mask]] = {}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -28,9 +29,11 @@ def recognises(data: Any) -> bool:
 def read(path: Path, tasks: list[Task]) -> Annotations:
     names = [_image_name(task) for task in tasks]
     uploaded, original = Locator(path, names), Locator(path, [UPLOAD_PREFIX.sub("", name) for name in names])
+    uploads = Counter(UPLOAD_PREFIX.sub("", name) for name in set(names))
 
     def locate(index: int) -> Path | None:
-        return uploaded(names[index]) or original(original.names[index])
+        name = original.names[index]
+        return uploaded(names[index]) or (original(name) if uploads[name] == 1 else None)
 
     tally, entries = Tally(), []
     for index, task in enumerate(tasks):

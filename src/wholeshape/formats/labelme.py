@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from base64 import b64decode
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -30,30 +30,45 @@ def recognises(data: Any) -> bool:
 
 
 def read(path: Path, files: Mapping[Path, dict[str, Any]]) -> Annotations:
+    root = path if path.is_dir() else path.parent
+    names = {file: _image_name(data) for file, data in files.items()}
+    locators = {file.parent: Locator(file, list(filter(None, names.values()))) for file in _one_a_folder(files)}
     tally, entries = Tally(), []
     for file, data in files.items():
         with reading(file, "LabelMe file"):
-            entries.append(_entry(file, data, Drawing(tally), path if path.is_dir() else path.parent))
+            drawing = Drawing(tally)
+            for shape in data["shapes"]:
+                _draw(drawing, shape, file, whole=data.get("masks") == "whole" or None)
+            embedded = partial(b64decode, data["imageData"]) if data.get("imageData") else None
+            entry = Entry(
+                file.with_name(parts(names[file] or file)[-1]).relative_to(root).as_posix(),
+                file,
+                drawing.marks,
+                partial(_locate, file, names[file], None if embedded else locators[file.parent]),
+                stated_frame(data.get("imageHeight"), data.get("imageWidth")),
+                drawing.extent,
+                embedded,
+                negative=not data["shapes"],
+            )
+        entries.append(entry)
     whole = all(data.get("masks") == "whole" for data in files.values()) or None
     return Annotations(path, "LabelMe", entries, tuple(tally.labels), tally.notes(path), whole)
 
 
-def _entry(file: Path, data: dict[str, Any], drawing: Drawing, root: Path) -> Entry:
-    for shape in data["shapes"]:
-        _draw(drawing, shape, file, whole=data.get("masks") == "whole" or None)
-    written = str(data.get("imagePath") or "")
-    suffix = Path(written).suffix if Path(written).suffix.lower() in IMAGE_SUFFIXES else ""
-    embedded = partial(b64decode, data["imageData"]) if data.get("imageData") else None
+def _one_a_folder(files: Iterable[Path]) -> Iterable[Path]:
+    return {file.parent: file for file in files}.values()
 
-    def locate() -> Path | None:
-        """A copy inside the file is surer than a namesake in another folder."""
-        if suffix and (near := file.with_name(parts(written)[-1])).is_file() and near.stem == file.stem:
-            return near
-        return beside(file) or (Locator(file, [written])(written) if suffix and not embedded else None)
 
-    name = (file.parent.relative_to(root) / (parts(written)[-1] if suffix else file.name)).as_posix()
-    frame = stated_frame(data.get("imageHeight"), data.get("imageWidth"))
-    return Entry(name, file, drawing.marks, locate, frame, drawing.extent, embedded, negative=not data["shapes"])
+def _image_name(data: dict[str, Any]) -> str:
+    name = str(data.get("imagePath")).replace("\\", "/")
+    return name if Path(name).suffix.lower() in IMAGE_SUFFIXES else ""
+
+
+def _locate(file: Path, name: str, search: Locator | None) -> Path | None:
+    """There is no search if the file holds a copy of its image, which is surer than a namesake in another folder."""
+    if name and (file.parent / name).is_file():
+        return file.parent / name
+    return beside(file) or (search(name) if name and search else None)
 
 
 def _draw(drawing: Drawing, shape: dict[str, Any], file: Path, whole: bool | None) -> None:
@@ -76,7 +91,7 @@ def _draw(drawing: Drawing, shape: dict[str, Any], file: Path, whole: bool | Non
 
 def _pasted(png: str, file: Path, top: int, left: int, frame: Frame) -> Mask:
     with open_raster(b64decode(png), file) as raster:
-        return Mask.from_crop(raster.read(0).colours().any(2), top, left, frame)
+        return Mask.from_crop(raster.read(0).colours().max(2), top, left, frame)
 
 
 def write(base: Path, record: Record) -> None:

@@ -19,6 +19,7 @@ DOCUMENT_SUFFIXES = (".json", ".xml", ".csv")
 SETS = [(module.recognises, module.read) for module in (coco, cvat, via, label_studio)]
 SHEETS = [(labelme.recognises, labelme.read), (coco.recognises_regions, coco.read_regions)]
 KNOWN = "COCO, LabelMe, CVAT XML, YOLO, VIA, Label Studio, ImageJ ROIs or mask images"
+MOST_NAMED = 5  # files in one message
 
 
 def read_file(path: Path) -> Annotations:
@@ -83,15 +84,20 @@ def _read_documents(path: Path, documents: dict[Path, Any]) -> list[Annotations]
 
 def _merged(path: Path, sets: Sequence[Annotations]) -> Annotations:
     """Splits of one data set are read together. Two accounts of the same image are for the user to choose between."""
-    names = ", ".join(one.format if one.path == path else one.path.relative_to(path).as_posix() for one in sets)
+    names = [one.format if one.path == path else one.path.relative_to(path).as_posix() for one in sets]
     images = [{(entry.image_path or Path(entry.name)).resolve() for entry in one.entries} for one in sets]
     if len({(one.format, one.whole) for one in sets}) > 1 or len(set().union(*images)) < sum(map(len, images)):
-        raise InputError(f"{path}: it holds {len(sets)} sets of annotations, so give the path of one: {names}")
+        raise InputError(f"{path}: it holds {len(sets)} sets of annotations, so give the path of one: {_some(names)}")
     return Annotations(
         path,
         sets[0].format,
         [entry for one in sets for entry in one.entries],
         tuple(dict.fromkeys(chain.from_iterable(one.labels for one in sets))),
-        (f"Files read: {names}.", *chain.from_iterable(one.notes for one in sets)),
+        (f"Files read: {_some(names)}.", *dict.fromkeys(chain.from_iterable(one.notes for one in sets))),
         sets[0].whole,
     )
+
+
+def _some(names: Sequence[str]) -> str:
+    more = f" and {len(names) - MOST_NAMED:,} more" if len(names) > MOST_NAMED else ""
+    return ", ".join(names[:MOST_NAMED]) + more

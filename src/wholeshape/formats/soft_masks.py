@@ -65,7 +65,7 @@ def _main_colours(flat: NDArray[Any]) -> NDArray[Any]:
     channels = flat.shape[1]
     codes, counts = np.unique(flat.astype(np.int64) @ 256 ** np.arange(channels), return_counts=True)
     colours = codes[:, None] // 256 ** np.arange(channels) % 256
-    found = []
+    found: list[NDArray[Any]] = []
     while len(counts) and len(found) < MOST_COLOURS:
         colour = colours[counts.argmax()]
         alike = np.abs(colours - colour).max(1) < APART

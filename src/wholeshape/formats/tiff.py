@@ -59,6 +59,7 @@ def _decode(series: Any, index: int) -> NDArray[Any]:
     """One plane, as height × width × channels."""
     page, axes = series.keyframe, _axes(series)
     frame = checked_frame(page.imagelength, page.imagewidth)
+    check_decoded(math.prod(page.chunks) * page.dtype.itemsize)  # a tile may claim to be larger than its image
     across = [n for axis, n in axes if axis not in IN_PLANE]
     place = iter(np.unravel_index(index, across) if across else ())
     pick = tuple(slice(None) if axis in IN_PLANE else next(place) for axis, _ in axes)
