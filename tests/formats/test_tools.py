@@ -42,10 +42,12 @@ def via_polygon(ring):
     return {"name": "polygon", "all_points_x": ring[:, 0].tolist(), "all_points_y": ring[:, 1].tolist()}
 
 
-def via_table(ring):
+def via_table(ring, delimiter=","):
     text = io.StringIO()
     header = ["filename", "region_shape_attributes", "region_attributes"]
-    csv.writer(text).writerows([header, ["a.png", json.dumps(via_polygon(ring)), '{"label": "cell"}']])
+    csv.writer(text, delimiter=delimiter).writerows(
+        [header, ["a.png", json.dumps(via_polygon(ring)), '{"label": "cell"}']]
+    )
     return text.getvalue()
 
 
@@ -79,6 +81,7 @@ EXPORTS = {
     "VIA": ("export.json", via(via_polygon(STAR))),
     "VIA, project": ("export.json", {"_via_settings": {}, "_via_img_metadata": via(via_polygon(STAR))}),
     "VIA, table": ("export.csv", via_table(STAR)),
+    "VIA, from a spreadsheet": ("export.CSV", "\ufeff" + via_table(STAR, ";") + ";;\r\n"),
     "Label Studio": ("export.json", studio({"points": percent(STAR), "polygonlabels": ["cell"]})),
     "Label Studio, apart": ("export.json", studio({"points": percent(STAR)}, {"labels": ["cell"]})),
     "Label Studio, minimal": (
@@ -175,6 +178,16 @@ def test_labelme_groups_masks_and_its_embedded_image(save, photo, block):
     assert example.ignore == block(0, 0, 9, 9)
     assert np.array_equal(example.image.pixels, photo)
     assert "1 line" in notes[1]
+
+
+def test_class_names_that_look_alike_are_one_class(taught):
+    shapes = [{"label": label, "points": SQUARE.tolist()} for label in ("café noir", "cafe\u0301\u00a0noir ")]
+    assert [o.label for o in taught("a.json", labelme(*shapes))[0].outlines] == ["café noir"] * 2
+
+
+def test_an_unknown_kind_of_shape_is_not_dropped(taught):
+    with pytest.raises(InputError, match="shape_type 'spline' is not one of"):
+        taught("a.json", labelme({"points": STAR.tolist()}, {"points": SQUARE.tolist(), "shape_type": "spline"}))
 
 
 def test_cvat_brush_masks_and_z_order(taught, block):

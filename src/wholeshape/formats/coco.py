@@ -14,7 +14,7 @@ from wholeshape.core.examples import Outline
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import polygons, rle
 from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
-from wholeshape.formats.drawing import BOX, IGNORE_LABELS, Tally, affordable, clean_label, gather
+from wholeshape.formats.drawing import BOX, IGNORE_LABELS, Tally, affordable, clean_label, gather, keyword
 from wholeshape.formats.limits import Refused, check_count, stated_frame
 from wholeshape.formats.paths import Locator, beside
 
@@ -41,7 +41,8 @@ def read(path: Path, data: Row) -> Annotations:
         raise Refused("two images have the same id")
     strays = sum(len(rows.pop(key)) for key in rows.keys() - ids)
     info = data.get("info")
-    said = {"whole": True, "visible": False}.get(str(info.get("masks"))) if isinstance(info, dict) else None
+    masks = info.get("masks") if isinstance(info, dict) else None
+    said = keyword(masks, ("whole", "visible"), "info.masks") == "whole" if masks else None
     tally, whole = _survey(list(rows.values()), labels, said)
     locate = Locator(path, [str(image["file_name"]) for image in data["images"]])
     entries = [
@@ -134,7 +135,7 @@ def _broken(shape: Any) -> bool:
 def _mask(shape: Any, frame: Frame) -> Mask:
     if not isinstance(shape, dict):
         return Mask.union(affordable(polygons.fill(ring, frame) for ring in _rings(shape)), frame)
-    height, width = shape["size"]
+    height, width = map(int, shape["size"])
     if (height, width) != frame:
         raise Refused(f"a mask is {width}×{height} pixels, but its image is {frame[1]}×{frame[0]}")
     return rle.decode(shape)

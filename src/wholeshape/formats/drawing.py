@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+import unicodedata
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from wholeshape.core.examples import DEFAULT_LABEL, Outline
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Marks, counted
-from wholeshape.formats.limits import MAX_PIXELS, check_count, check_decoded
+from wholeshape.formats.limits import MAX_PIXELS, Refused, check_count, check_decoded
 from wholeshape.formats.polygons import Ring
 
 Paint = Callable[[Frame], Mask]
@@ -26,7 +27,17 @@ BOX, BROKEN = "box", "broken polygon"
 
 
 def clean_label(label: Any) -> str:
-    return DEFAULT_LABEL if label is None else str(label).strip() or DEFAULT_LABEL
+    """Names that look the same are one class, however their accents were typed."""
+    text = "" if label is None else unicodedata.normalize("NFC", str(label))
+    return text.replace("\N{NO-BREAK SPACE}", " ").strip() or DEFAULT_LABEL
+
+
+def keyword(value: Any, known: Collection[str], field: str) -> str:
+    """One of a format's fixed words. An unknown one is refused, since skipping it could lose an object."""
+    word = str(value).strip().lower()
+    if word not in known:
+        raise Refused(f"its {field} {value!r} is not one of {', '.join(known)}")
+    return word
 
 
 @dataclass

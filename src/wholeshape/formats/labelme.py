@@ -15,14 +15,16 @@ from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry
 from wholeshape.formats.atomic import atomic
-from wholeshape.formats.drawing import Drawing, Tally
+from wholeshape.formats.drawing import Drawing, Tally, keyword
 from wholeshape.formats.limits import reading, stated_frame
 from wholeshape.formats.paths import IMAGE_SUFFIXES, Locator, beside, parts
 from wholeshape.formats.raster import open_raster
 from wholeshape.formats.records import Record, image_reference, record_outlines
 
 VERSION = "5.5.0"  # of LabelMe, whose layout is written
-NOT_OUTLINES = {"linestrip": "line strip", "points": "point"}
+RECTANGLES = ("rectangle", "oriented_rectangle", "rotation")
+NOT_OUTLINES = {"line": "line", "linestrip": "line strip", "point": "point", "points": "point"}
+KINDS = ("polygon", "circle", "mask", *RECTANGLES, *NOT_OUTLINES)
 
 
 def recognises(data: Any) -> bool:
@@ -72,13 +74,14 @@ def _locate(file: Path, name: str, search: Locator | None) -> Path | None:
 
 
 def _draw(drawing: Drawing, shape: dict[str, Any], file: Path, whole: bool | None) -> None:
-    kind, points = shape.get("shape_type") or "polygon", polygons.as_ring(shape["points"])
+    kind = keyword(shape.get("shape_type") or "polygon", KINDS, "shape_type")
+    points = polygons.as_ring(shape["points"])
     about = {"label": shape.get("label"), "group": shape.get("group_id"), "whole": whole}
     if shape.get("score") is not None:
         about["score"] = float(shape["score"])
     if kind == "polygon":
         drawing.polygon(points, **about)
-    elif kind in ("rectangle", "oriented_rectangle", "rotation"):
+    elif kind in RECTANGLES:
         drawing.rectangle(polygons.rectangle(points) if len(points) == 2 else points, **about)
     elif kind == "circle":
         radius = float(np.linalg.norm(points[1] - points[0]))
@@ -86,7 +89,7 @@ def _draw(drawing: Drawing, shape: dict[str, Any], file: Path, whole: bool | Non
     elif kind == "mask":
         drawing.add(partial(_pasted, shape["mask"], file, int(points[0, 1]), int(points[0, 0])), **about)
     else:
-        drawing.skip(NOT_OUTLINES.get(kind, str(kind)))
+        drawing.skip(NOT_OUTLINES[kind])
 
 
 def _pasted(png: str, file: Path, top: int, left: int, frame: Frame) -> Mask:

@@ -11,10 +11,11 @@ from typing import Any
 
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry
-from wholeshape.formats.drawing import Drawing, Tally
+from wholeshape.formats.drawing import Drawing, Tally, keyword
 from wholeshape.formats.limits import read_bytes, reading
 from wholeshape.formats.paths import Locator
 
+KINDS = ("polygon", "circle", "ellipse", "rect", "polyline", "point")
 CLASS_ATTRIBUTES = ("label", "class", "category", "type", "name")
 REPEATS = 2  # an attribute by another name holds classes if its values recur this often, and otherwise ids or remarks
 
@@ -23,13 +24,19 @@ def parse_table(path: Path) -> dict[str, Any] | None:
     """A CSV export in the form of the JSON one, or None for any other table."""
     with reading(path, "VIA table"):
         with path.open("rb") as file:
-            if b"region_shape_attributes" not in file.readline(1000):
+            if b"region_shape_attributes" not in file.readline(1000).lower():
                 return None
+        text = io.StringIO(read_bytes(path).decode("utf-8-sig").lstrip("#"), newline="")
+        header = text.readline().lower()
+        dialect: dict[str, Any] = {"delimiter": max(",;\t", key=header.count), "skipinitialspace": True}
+        columns = [name.strip() for name in next(csv.reader([header], **dialect))]
         images: dict[str, Any] = {}
-        for row in csv.DictReader(io.StringIO(read_bytes(path).decode("utf-8-sig").lstrip("#"), newline="")):
-            regions = images.setdefault(row["filename"], {"filename": row["filename"], "regions": []})["regions"]
-            if shape := json.loads(row["region_shape_attributes"]):
-                regions.append({"shape_attributes": shape, "region_attributes": json.loads(row["region_attributes"])})
+        for row in csv.DictReader(text, columns, **dialect):
+            if name := (row["filename"] or "").strip():
+                regions = images.setdefault(name, {"filename": name, "regions": []})["regions"]
+                if shape := json.loads(row["region_shape_attributes"]):
+                    attributes = json.loads(row["region_attributes"] or "{}")
+                    regions.append({"shape_attributes": shape, "region_attributes": attributes})
         return images
 
 
@@ -80,13 +87,17 @@ def _text(value: Any) -> str:
 
 
 def _draw(drawing: Drawing, shape: dict[str, Any], label: str) -> None:
-    kind = shape["name"]
+    def numbers(*names: str) -> list[float]:
+        return [float(shape[name]) for name in names]
+
+    kind = keyword(shape["name"], KINDS, "shape name")
     if kind == "polygon":
         drawing.polygon(list(zip(shape["all_points_x"], shape["all_points_y"], strict=True)), label)
     elif kind in ("circle", "ellipse"):
-        radii = (shape["r"], shape["r"]) if kind == "circle" else (shape["rx"], shape["ry"])
-        drawing.polygon(polygons.ellipse(shape["cx"], shape["cy"], *radii, shape.get("theta", 0)), label)
+        x, y, across, down = numbers("cx", "cy", *(("r", "r") if kind == "circle" else ("rx", "ry")))
+        drawing.polygon(polygons.ellipse(x, y, across, down, float(shape.get("theta", 0))), label)
     elif kind == "rect":
-        drawing.box([shape["x"], shape["y"], shape["x"] + shape["width"], shape["y"] + shape["height"]])
+        x, y, width, height = numbers("x", "y", "width", "height")
+        drawing.box([x, y, x + width, y + height])
     else:
-        drawing.skip("line" if kind == "polyline" else str(kind))
+        drawing.skip("line" if kind == "polyline" else kind)

@@ -17,7 +17,7 @@ import yaml
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry, counted
 from wholeshape.formats.atomic import atomic
-from wholeshape.formats.drawing import Drawing, Tally
+from wholeshape.formats.drawing import Drawing, Tally, clean_label
 from wholeshape.formats.limits import Refused, read_bytes, read_lines, reading
 from wholeshape.formats.paths import IMAGE_SUFFIXES, fold, walk
 from wholeshape.formats.records import Record, record_outlines
@@ -43,7 +43,7 @@ def _key(file: Path) -> tuple[str, ...]:
 def label_files(files: Sequence[Path]) -> list[Path]:
     """The text files in a `labels` folder, and those beside an image that hold numbers and not remarks."""
     images = {_key(file) for file in files if file.suffix.lower() in IMAGE_SUFFIXES}
-    texts = (file for file in files if file.suffix.lower() == ".txt" and file.name not in CLASS_LISTS)
+    texts = (file for file in files if file.suffix.lower() == ".txt" and fold(file.name) not in CLASS_LISTS)
     return [file for file in texts if _is_label_file(file, _key(file) in images)]
 
 
@@ -101,12 +101,12 @@ def _find_settings(root: Path, config: Path | None) -> tuple[Path | None, dict[s
 
 
 def _class_names(root: Path, files: Sequence[Path], settings: dict[str, Any]) -> dict[int, str]:
-    names = settings.get("names") or next((read_lines(file) for file in files if file.name in CLASS_LISTS), [])
+    names = settings.get("names") or next((read_lines(file) for file in files if fold(file.name) in CLASS_LISTS), [])
     pairs = names.items() if isinstance(names, dict) else enumerate(names)
     found = {int(number): name for number, name in pairs}
     if not all(isinstance(name, str) for name in found.values()):
         raise Refused(f"the class names of {root.name} are not text")
-    return found
+    return {number: clean_label(name) for number, name in found.items()}
 
 
 def _draw(drawing: Drawing, line: str, names: dict[int, str], posed: bool) -> None:
