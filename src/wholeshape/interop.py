@@ -24,18 +24,18 @@ def as_outlines(masks: Any, frame: Frame | None = None) -> list[Outline]:
     """Objects from whatever a caller has, checked against the image's `frame`. Empty masks are left out.
 
     One height × width array is a label image, or a binary mask whose pieces are the objects. A stack (objects first)
-    or a list holds one object in each item, which may be an array, `Mask`, `Outline` or `Thing`.
+    or a list holds arrays, `Mask`s, `Outline`s or `Thing`s, each one object unless it is itself a label image.
     """
     with reading("masks", "array, list of masks or Detections"):
         if hasattr(masks, "xyxy"):
             outlines = _detected(masks)
         elif isinstance(masks, Mask | Outline | Thing):
-            outlines = [_one(masks)]
+            outlines = _item(masks)
         elif hasattr(masks, "shape") and _is_picture(np.shape(masks), frame):
             _check(np.shape(masks)[:2], frame)
-            outlines = list(label_images.objects(label_images.to_labels(Plane(_array(masks)))).outlines)
+            outlines = list(label_images.objects(_labels(_array(masks))).outlines)
         else:
-            outlines = [_one(item) for item in masks]
+            outlines = [outline for item in masks for outline in _item(item)]
     for outline in outlines:
         _check(outline.mask.frame, frame or outlines[0].mask.frame)
     return [outline for outline in outlines if outline.mask]
@@ -57,23 +57,28 @@ def _array(values: Any) -> NDArray[Any]:
     return array
 
 
-def _one(item: Any) -> Outline:
-    if isinstance(item, Outline):
-        return item
+def _labels(values: NDArray[Any]) -> NDArray[Any]:
+    """Fractions are probabilities or, with values below 0, logits."""
+    if values.dtype.kind == "f" and (np.nan_to_num(values) % 1).any():
+        low, high = np.nanmin(values), np.nanmax(values)
+        values = values > (0 if low < 0 else 0.5 if high <= 1 else high / 2)
+    return label_images.to_labels(Plane(values))
+
+
+def _item(item: Any) -> list[Outline]:
+    if isinstance(item, Outline | Mask):
+        return [item if isinstance(item, Outline) else Outline(item)]
     if isinstance(item, Thing):
-        return Outline(
-            item.whole, item.label, True, item.visible, item.order, item.score, item.center, item.area_interval
-        )
-    if isinstance(item, Mask):
-        return Outline(item)
+        given = item.visible, item.order, item.score, item.center, item.area_interval
+        return [Outline(item.whole, item.label, True, *given)]
     values = _array(item)
     if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]):
         values = values[0] if values.shape[0] == 1 else values[..., 0]
     if values.ndim != 2:
         raise InputError(f"masks: expected each mask as height × width, not of shape {values.shape}")
-    if values.dtype != bool:
-        values = values > max(np.nanmax(values, initial=0), 1) / 2  # 0/1, 0/255, smoothed, or probabilities
-    return Outline(Mask.from_array(values))
+    if values.dtype == bool:
+        return [Outline(Mask.from_array(values))]
+    return list(label_images.objects(_labels(values), single=True).outlines)
 
 
 def _detected(detections: Any) -> list[Outline]:
@@ -86,10 +91,10 @@ def _detected(detections: Any) -> list[Outline]:
 
     labels = column(data.get("class_name", detections.class_id), DEFAULT_LABEL)
     scores, orders = column(detections.confidence, 1.0), column(data.get("order"), 0)
-    visible = [None if mask is None else _one(mask).mask for mask in column(data.get("visible_mask"), None)]
+    visible = [None if mask is None else Mask.from_array(mask) for mask in column(data.get("visible_mask"), None)]
     return [
         Outline(
-            _one(detections.mask[i]).mask,
+            Mask.from_array(detections.mask[i]),
             str(labels[i]),
             None if visible[i] is None else True,
             visible[i],

@@ -96,6 +96,24 @@ def test_stacks_and_many_channels_need_a_choice(tiff, rng, options):
     assert np.array_equal(read_image(path, plane="max", channel=4).pixels[..., 0], values[:, :, 4].max((0, 1)))
 
 
+def test_a_file_of_an_ome_set_gives_its_own_plane(tiff):
+    planes = "".join(
+        f'<TiffData FirstZ="{z}" IFD="0" PlaneCount="1"><UUID FileName="{z}.ome.tif">urn:uuid:{z}</UUID></TiffData>'
+        for z in (0, 1)
+    )
+    sizes = 'SizeX="9" SizeY="8" SizeZ="2" SizeC="1" SizeT="1" DimensionOrder="XYZCT" Type="uint8"'
+    for z in (0, 1):
+        xml = f'<?xml version="1.0"?><OME UUID="urn:uuid:{z}"><Image><Pixels {sizes}>{planes}</Pixels></Image></OME>'
+        path = tiff(np.full((8, 9), z + 1, np.uint8), f"{z}.ome.tif", description=xml, metadata=None)
+    assert (read_image(path).pixels == 2).all()
+
+
+@pytest.mark.parametrize("options", [{"compression": "lzw"}, {"compression": "jpeg"}, {"tile": (32, 32)}, {}])
+def test_a_tiff_that_ends_early_is_not_padded(tiff, save, photo, options):
+    with pytest.raises(InputError):
+        read_image(save("cut.tif", tiff(photo, **options).read_bytes()[:-900]))
+
+
 def test_two_channels_are_red_and_green(tiff, rng):
     values = rng.integers(1, 999, (2, 8, 9), np.uint16)
     pixels = read_image(tiff(values, imagej=True, metadata={"axes": "CYX"})).pixels

@@ -27,7 +27,8 @@ IMAGEJ_MICRONS = ("micron", "microns", "um", "\\u00B5m")
 
 @contextmanager
 def open_tiff(file: IO[bytes]) -> Iterator[Raster]:
-    with tifffile.TiffFile(file) as tiff:
+    # One file of an OME set stands for its own planes, or each file would give the first plane of the set.
+    with tifffile.TiffFile(file, _multifile=False) as tiff:
         series = [one for one in tiff.series if not one.keyframe.is_reduced] or tiff.series  # less thumbnails
         if not series:
             raise Refused("the TIFF file holds no image")
@@ -55,11 +56,17 @@ def _axes(series: Any) -> list[tuple[str, int]]:
     return list(zip(series.axes, series.shape, strict=True))
 
 
+def _end(page: Any) -> int:
+    return max(start + size for start, size in zip(page.dataoffsets, page.databytecounts, strict=True))
+
+
 def _decode(series: Any, index: int) -> NDArray[Any]:
     """One plane, as height × width × channels."""
     page, axes = series.keyframe, _axes(series)
     frame = checked_frame(page.imagelength, page.imagewidth)
     check_decoded(math.prod(page.chunks) * page.dtype.itemsize)  # a tile may claim to be larger than its image
+    if page.compression in JPEG and _end(series[-1]) > page.parent.filehandle.size:  # its decoder would fill in grey
+        raise Refused("the file ends before its pixels do")
     across = [n for axis, n in axes if axis not in IN_PLANE]
     place = iter(np.unravel_index(index, across) if across else ())
     pick = tuple(slice(None) if axis in IN_PLANE else next(place) for axis, _ in axes)
