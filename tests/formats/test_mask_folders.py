@@ -201,8 +201,17 @@ def test_silhouettes(save, discs, disc, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png"])
-def test_photos_alone_are_no_silhouettes(save, photo, tmp_path, name):
-    save(name, ndimage.gaussian_filter(photo, (1, 1, 0)))
+@pytest.mark.parametrize("kind", ["colour", "grey", "cut out", "enlarged"])
+def test_photos_alone_are_no_silhouettes(save, rng, disc, tmp_path, name, kind):
+    smooth = ndimage.gaussian_filter(rng.normal(size=(90, 120, 3)), (3, 3, 0))
+    colour = (255 * (smooth - smooth.min()) / np.ptp(smooth)).astype(np.uint8)
+    forms = {
+        "colour": colour,
+        "grey": colour[..., 0],
+        "cut out": colour[..., 0] * disc(45, 60, 35),
+        "enlarged": colour[..., 0].repeat(3, 0).repeat(3, 1),
+    }
+    save(name, forms[kind])
     with pytest.raises(InputError, match="no masks or annotations found"):
         read_examples(tmp_path)
 

@@ -83,8 +83,10 @@ def _survey(
     tally = Tally()
     for rows in images:
         check_count(len(rows))
-        tally.labels.update([_label(row, labels) for row in rows if _shape(row)])
-        tally.skipped.update([BOX if row.get("bbox") else "point" for row in rows if not _shape(row)])
+        drawn = list(filter(_shape, rows))
+        tally.labels.update([_label(row, labels) for row in drawn])
+        if len(drawn) < len(rows):
+            tally.skipped.update(BOX if row.get("bbox") else "point" for row in rows if not _shape(row))
         if whole is None and any("whole" not in row for row in filterfalse(AMODAL_FIELDS.isdisjoint, rows)):
             whole = True
     return tally, whole

@@ -14,7 +14,7 @@ from wholeshape.formats.annotations import Marks
 from wholeshape.formats.drawing import affordable
 from wholeshape.formats.limits import Refused, check_count
 from wholeshape.formats.planes import INVERTED, Plane
-from wholeshape.formats.soft_masks import FEW_VALUES, harden, is_crisp
+from wholeshape.formats.soft_masks import FEW_VALUES, PHOTO, harden, is_crisp
 
 VOID = 255  # Pascal VOC's border, which is neither object nor background
 FIRST_LABELS = 32  # labels that start below this are counted up from 1, so a lone 255 is not one of them
@@ -111,6 +111,15 @@ def pieces(mask: Mask) -> list[Mask]:
         elif piece.area > SPECK or piece.area >= CRUMB * largest:
             groups[i] = [piece]
     return [Mask.union(groups[i], mask.frame) for i in sorted(groups)]
+
+
+def check_silhouettes(labels: NDArray[Any]) -> None:
+    """With no image to vouch for it, many values that each recur all over are a photo's or a depth map's levels."""
+    from skimage.measure import label
+
+    values = len(np.unique(labels[labels > 0]))
+    if values > MOST_CLASSES and label(labels).max() >= CLASS_PIECES * values:
+        raise Refused(PHOTO)
 
 
 def split_void(masks: Mapping[int, Mask]) -> tuple[dict[int, Mask], Mask | None]:

@@ -224,6 +224,7 @@ def silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
 def _shapes(path: Path, label: str, frame: Frame) -> Marks:
     outlines: list[Outline] = []
     for labels, _ in _labels(path, frame):
+        label_images.check_silhouettes(labels)
         found = label_images.objects(label_images.on_black(labels), label=label).outlines
         areas = sorted(outline.mask.area for outline in found)
         if len(areas) > 1 and areas[-2] < SHEET * areas[-1]:

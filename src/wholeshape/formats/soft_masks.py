@@ -15,8 +15,13 @@ FEW_VALUES = 64  # a picture whose values stay below this is too dark to be anyt
 RIPPLE = 12  # what JPEG leaves within a flat area
 APART = 40  # the least between two colours that a user meant to differ
 FEWEST_FLAT = 6  # pixels: less of a colour is an accident of blurring
-FLAT_SHARE = 0.8  # of a mask's pixels, at least this share are one of its colours or on the way between two
+# The least shares that make a picture a mask: of all pixels, and of those deep in objects, that have one of its
+# colours; and of the objects' pixels that have one or lie by a steep edge.
+FLAT, FLAT_INSIDE, EXPLAINED = 0.5, 0.4, 0.85
+THIN = 0.2  # objects with less than this share of their pixels deep inside are all edge
+EDGE_WIDTH = 7  # pixels, across an edge's blur
 MOST_COLOURS = 64
+PHOTO = "it looks like a photo, not a mask"
 
 
 def is_crisp(codes: NDArray[Any]) -> bool:
@@ -48,7 +53,7 @@ def harden(values: NDArray[Any]) -> NDArray[Any]:
         nearest[away < distance] = index
         np.minimum(distance, away, out=distance)
     pure = distance <= 2 * RIPPLE
-    _check_flat(pure, nearest != np.bincount(nearest.ravel()).argmax())
+    _check_flat(nearest, distance, ripple)
     if len(colours) > 2:  # a blend of two colours may look like a third
         sure = pure & (ndimage.morphological_gradient(nearest, size=3) == 0)
         nearest = nearest[tuple(ndimage.distance_transform_edt(~sure, return_distances=False, return_indices=True))]
@@ -76,6 +81,17 @@ def _main_colours(flat: NDArray[Any]) -> NDArray[Any]:
     return np.array(found, np.int16).reshape(-1, channels)
 
 
-def _check_flat(pure: NDArray[np.bool_], objects: NDArray[np.bool_]) -> None:
-    if pure.mean() < FLAT_SHARE or (objects.any() and pure[objects].mean() < CRISP):
-        raise Refused("it looks like a photo, not a mask")
+def _check_flat(nearest: NDArray[Any], distance: NDArray[Any], ripple: NDArray[Any]) -> None:
+    """A photo has shading and texture, which are neither a flat colour nor an edge."""
+    from scipy.ndimage import maximum_filter, morphological_gradient
+
+    flat = distance <= RIPPLE / 2
+    by_edge = maximum_filter((morphological_gradient(nearest, size=3) > 0) & (ripple >= APART), EDGE_WIDTH)
+    objects = nearest != np.bincount(nearest.ravel()).argmax()
+    inside = ~maximum_filter(~objects, EDGE_WIDTH)
+    if (
+        flat.mean() < FLAT
+        or (flat | by_edge)[objects].sum() < EXPLAINED * objects.sum()
+        or (inside.sum() > THIN * objects.sum() and flat[inside].mean() < FLAT_INSIDE)
+    ):
+        raise Refused(PHOTO)
