@@ -7,6 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.masks import Frame
+
 
 @dataclass(frozen=True, eq=False)
 class Explanation:
@@ -34,3 +36,10 @@ class Explanation:
     """(x, y) of the best hypothesis, in the pixels of these arrays."""
     score: float
     """The score of the best hypothesis, or 0."""
+
+    @classmethod
+    def blank(cls, frame: Frame = (1, 1)) -> Explanation:
+        """For an image of one segment, in which nothing votes."""
+        levels, nothing = (3, *frame), np.zeros(frame, np.float32)
+        segments = np.zeros(levels, np.int32), np.zeros(levels, np.uint8), np.full(levels, np.nan, np.float32)
+        return cls(*segments, nothing, nothing, np.zeros((1, 1), np.float32), nothing, None, 0.0)
