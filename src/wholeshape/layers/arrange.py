@@ -6,15 +6,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 
+import numpy as np
+
 from wholeshape.core.contract import ACCEPTED, Part
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
 from wholeshape.core.lesson import Traits
 from wholeshape.core.masks import Belief
 from wholeshape.core.scene import Scene, Thing
-from wholeshape.layers.completion import hidden_belief, thing
+from wholeshape.layers.completion import hedged, hidden_belief, thing
 from wholeshape.layers.crowd import Crowd, expected_size
-from wholeshape.layers.order import Leads, front_to_back, leads
+from wholeshape.layers.order import Leads, front_to_back, lead_of, leads
 from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import Expectation, View
 
@@ -22,6 +24,8 @@ from wholeshape.priors.view import Expectation, View
 BATCH = 32
 # See-through masks that share this much of the smaller one already go on through each other.
 CROSSING = 0.02
+# Doubt about which of two objects is in front falls by a factor of e with each lead of this much.
+SURE = 3.0
 
 
 def arrange(parts: Sequence[Part], image: Image, prior: Prior, traits: Traits) -> Scene:
@@ -61,11 +65,18 @@ def ordered(
     trial = _completed(parts, crowd, beside, prior, in_front=False)
     evidence = leads(crowd.visible, crowd.near, {k: belief for k, (belief, _) in trial.items()})
     for pair, lead in (known or {}).items():
-        evidence[pair] = evidence.get(pair, 0) + lead
+        evidence[pair] += lead
     place = {k: n for n, k in enumerate(front_to_back(evidence, [_precedence(part) for part in parts]), 1)}
     front = {k: [j for j in crowd.near[k] if place[j] < place[k]] for k in place}
     found = _completed(parts, crowd, front, prior, in_front=True, image=image)
-    return [thing(parts[k], *found[k], place[k], prior.calibration) for k in place]
+    things = []
+    for k, nearer in front.items():
+        belief, mismatch = found[k]
+        if nearer:
+            doubts = [np.exp(-max(lead_of(j, k, evidence), 0) / SURE) for j in nearer]
+            belief = hedged(belief, trial[k][0], crowd.masks(nearer), doubts)
+        things.append(thing(parts[k], belief, mismatch, place[k], prior.calibration))
+    return things
 
 
 def in_batches(views: Iterator[View], prior: Prior) -> Iterator[Expectation]:

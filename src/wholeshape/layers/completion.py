@@ -64,6 +64,21 @@ def hidden_belief(
     return Belief.from_crop(belief * (belief >= NEGLIGIBLE), box.top, box.left, frame)
 
 
+def hedged(ordered: Belief, unordered: Belief, covers: Sequence[Mask], doubts: Sequence[float]) -> Belief:
+    """Under each cover, the belief that took the order for granted gives way to the one that did not, by its doubt.
+
+    Two objects that only touch have an order too, and without this the one behind would always go on under the other.
+    """
+    box = Box.around([ordered.box, unordered.box])
+    weight = np.zeros(box.shape, np.float32)
+    for cover, doubt in zip(covers, doubts, strict=True):
+        shared = cover.box & box
+        if not shared.empty:
+            weight[shared.within(box)][cover.window(shared)] = doubt
+    blend = (1 - weight) * ordered.window(box) + weight * unordered.window(box)
+    return Belief.from_crop(blend, box.top, box.left, ordered.frame)
+
+
 def _painted(masks: Sequence[Mask], box: Box) -> Pixels:
     union = np.zeros(box.shape, bool)
     for mask in masks:

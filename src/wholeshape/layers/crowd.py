@@ -14,9 +14,9 @@ from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import View, reach
 
 # Masks from two tools or two strokes of a pen touch if each is within this of a line between them, in sizes.
-SEAM = 0.025
-# The size that a scene suggests is this quantile of its visible sizes, since the least hidden objects tell most.
-LEAST_HIDDEN = 0.75
+SEAM = 0.04
+# Masks abut, and need no seams, if they have this share of the contact that they would have with no gaps at all.
+ABUTTING = 0.5
 # Objects in one scene are taken to be the size of the taught ones while the two agree within this factor.
 AGREEMENT = 1.15
 
@@ -54,7 +54,7 @@ def expected_size(visible: Sequence[Mask], prior: Prior, traits: Traits) -> floa
     """
     if not visible:
         return prior.size
-    shown = float(np.quantile([mask.size for mask in visible], LEAST_HIDDEN, method="higher"))
+    shown = float(np.quantile([mask.size for mask in visible], 0.5, method="higher"))
     if len(visible) == 1:
         return float(np.clip(prior.size, shown, 1.5 * shown if traits.any_size else np.inf))
     agreed = float(np.clip(prior.size, shown / AGREEMENT, shown * AGREEMENT))
@@ -70,6 +70,12 @@ def _with_seams(visible: Sequence[Mask]) -> list[Mask]:
     margins = [max(1, round(SEAM * mask.size)) for mask in visible]
     close = neighbours([mask.box.grown(margin) for mask, margin in zip(visible, margins, strict=True)])
     wide = [grown(m, margin) if others else m for m, margin, others in zip(visible, margins, close, strict=True)]
+    contact = sum(wide[i].overlap(visible[j]) / margins[i] for i, others in enumerate(close) for j in others)
+    direct = sum(
+        sum(map(grown(visible[i], 1).overlap, (visible[j] for j in near))) for i, near in enumerate(close) if near
+    )
+    if direct >= ABUTTING * contact:
+        return list(visible)
     return [
         Mask.union([mask, *((wide[i] & wide[j]) - visible[j] for j in close[i])], mask.frame)
         for i, mask in enumerate(visible)

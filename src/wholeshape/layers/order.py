@@ -8,21 +8,36 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from wholeshape.core.masks import Belief, Mask
+from wholeshape.layers.crowd import grown
+from wholeshape.priors.shapes import hull_of
 
 Leads = dict[tuple[int, int], float]
 """For pairs (i, j) with i < j: the log-odds that i is in front of j."""
 
-# Overlaps under this share of the smaller part say little about order.
-SLIGHT = 0.005
+# Three measures of how far one part goes on into another: the belief in all of the other, the belief in the band of
+# it along their border, and the overlap with the first part's convex hull. The last knows nothing of the class, so it
+# holds up on objects unlike the taught ones. Each has a weight, and a share of the smaller part that is too slight
+# to count.
+WEIGHTS, SLIGHT = np.array([0.5, 0.5, 0.6]), np.array([0.005, 0.003, 0.01])
+BAND = 0.1  # in sizes
 
 
 def leads(visible: Sequence[Mask], near: Sequence[Sequence[int]], beliefs: Mapping[int, Belief]) -> Leads:
-    """From each part's belief that it goes on under its neighbours."""
-    found = {}
-    for i, j in sorted({(min(i, j), max(i, j)) for i, others in enumerate(near) for j in others}):
-        slight = SLIGHT * min(visible[i].area, visible[j].area)
-        found[i, j] = float(np.log((_mass(beliefs[j], visible[i]) + slight) / (_mass(beliefs[i], visible[j]) + slight)))
-    return found
+    """`beliefs` holds, for each part with neighbours, the belief that it goes on under them."""
+    intrusions = {}
+    for i, belief in beliefs.items():
+        mask = visible[i]
+        band = grown(mask, max(round(BAND * mask.size), 1))
+        hull = hull_of(mask)
+        for j in near[i]:
+            other = visible[j]
+            areas = _mass(belief, other), _mass(belief, other & band), hull.overlap(other - mask)
+            intrusions[i, j] = WEIGHTS @ np.log(np.divide(areas, min(mask.area, other.area)) + SLIGHT)
+    return {(i, j): float(intrusions[j, i] - into) for (i, j), into in intrusions.items() if i < j}
+
+
+def lead_of(first: int, second: int, leads: Leads) -> float:
+    return leads[first, second] if first < second else -leads[second, first]
 
 
 def _mass(belief: Belief, mask: Mask) -> float:

@@ -13,7 +13,7 @@ from scipy.special import expit, log_expit
 
 from wholeshape.core.masks import Box
 from wholeshape.priors.occlusions import Trial
-from wholeshape.priors.view import FRONT, Expectation
+from wholeshape.priors.view import FRONT, NEVER, Expectation
 from wholeshape.priors.window import Grid
 
 COVERAGE = 0.9
@@ -42,7 +42,7 @@ class Calibration:
             asked = (trial.view.codes == FRONT) & ~trial.unknown
             odds = answer.covered_over(Box.of(asked.shape))[asked]
             cases.append((odds, trial.hidden[asked], trial.view.area))
-        margins = np.concatenate([np.where(truth, odds, -odds)[::7] for odds, truth, _ in cases])
+        margins = np.concatenate([np.where(truth, odds, -odds)[odds > NEVER] for odds, truth, _ in cases])[::3]
         sharpness = max(SHARPNESSES.tolist(), key=lambda factor: log_expit(factor * margins).sum())
         errors = []
         for odds, truth, seen in cases:

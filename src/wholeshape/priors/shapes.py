@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 from scipy import ndimage
-from skimage.morphology import convex_hull_image
+from scipy.spatial import ConvexHull
 
 from wholeshape.core.lesson import Lesson, Silhouette
 from wholeshape.core.masks import Box, Mask
@@ -48,7 +48,7 @@ class Shape:
         unseen[inside.within(box)] = (silhouette.unseen - mask).window(inside)
         cut = np.count_nonzero(ndimage.binary_dilation(whole) & unseen) > GRAZE * mask.size
         if cut:
-            whole |= convex_hull_image(whole) & unseen
+            whole |= hull_of(mask).window(box) & unseen
         y, x, half = box.shape[0] / 2, box.shape[1] / 2, extent / FILL / 2
         codes = np.where(unseen & cut, 2 + whole, whole).astype(np.uint8)
         parts = shares(codes, Window(y - half, x - half, y + half, x + half), (SIDE, SIDE), 4)
@@ -97,6 +97,20 @@ class Repertoire:
         drawn = draw(self.shapes[index].whole, self.pose(rng, SIDE * FILL, variety), SIDE / 2, SIDE / 2, SIDE, False)
         drawn[SIDE // 2, SIDE // 2] |= not drawn.any()
         return Mask.from_array(drawn)
+
+
+def hull_of(mask: Mask) -> Mask:
+    """The convex hull, from the two ends of each row."""
+    rows = np.flatnonzero(mask.values.any(1))
+    ends = mask.values[rows].argmax(1), mask.box.shape[1] - 1 - mask.values[rows, ::-1].argmax(1)
+    corners = [
+        np.stack([rows + dy, x + dx], 1) for x, dx in zip(ends, (-0.25, 0.25), strict=True) for dy in (-0.25, 0.25)
+    ]
+    down, across, offset = ConvexHull(np.concatenate(corners)).equations.T
+    slack, columns = -(np.arange(mask.box.shape[0])[:, None] * down + offset), np.arange(mask.box.shape[1])
+    left, right = across < -1e-9, across > 1e-9
+    first, last = (slack[:, left] / across[left]).max(1), (slack[:, right] / across[right]).min(1)
+    return Mask((first[:, None] <= columns) & (columns <= last[:, None]), mask.box, mask.frame)
 
 
 def _models(shapes: Sequence[Shape]) -> list[int]:
