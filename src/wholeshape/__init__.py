@@ -9,6 +9,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from wholeshape.clicks import Clicker
     from wholeshape.core.errors import InputError
     from wholeshape.core.examples import Example, Outline
     from wholeshape.core.image import Image
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from wholeshape.model import Model, load
 
 __all__ = [
+    "Clicker",
     "Example",
     "Image",
     "InputError",
@@ -38,6 +40,7 @@ __all__ = [
 
 # Each name is imported when it is first used, so that `wholeshape --help` loads nothing heavy.
 _HOMES = {
+    "Clicker": "clicks",
     "Example": "core.examples",
     "Image": "core.image",
     "InputError": "core.errors",

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
 
-from wholeshape.cli import batches, scoring, teaching
+from wholeshape.cli import batches, scoring, serving, teaching
 from wholeshape.cli.terminal import complain
 from wholeshape.core.errors import InputError
 

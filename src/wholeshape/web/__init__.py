@@ -1,0 +1,1 @@
+"""`wholeshape serve`: outline, teach, review, correct and export, on one local page."""

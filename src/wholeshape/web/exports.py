@@ -1,0 +1,84 @@
+"""The files that the page offers for download. They are those of `segment` and `fit`, with the user's corrections."""
+
+from __future__ import annotations
+
+import json
+import math
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from wholeshape import measure
+from wholeshape.batch.tables import write_csv
+from wholeshape.core.errors import InputError, WeightsError
+from wholeshape.core.scene import Scene
+from wholeshape.formats.records import to_record, write_coco
+from wholeshape.web.sheet import to_coco
+from wholeshape.web.studio import Studio
+
+
+def export(studio: Studio, name: str) -> bytes:
+    """The content of the file of this name, one of `EXPORTS`."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        EXPORTS[name](studio, path)
+        return path.read_bytes()
+
+
+def _scenes(studio: Studio) -> Iterator[tuple[str, Scene | str]]:
+    """Each image's objects as the page shows them, or why it has none. Without a model, only the outlined images."""
+    workspace = studio.workspace
+    for name in workspace.names.values():
+        if studio.worker.taught or name in workspace.work:
+            try:
+                yield name, studio.review(name, True, workspace.read(name)).scene(workspace.settings.min_score)
+            except InputError as error:
+                if isinstance(error, WeightsError) or name in workspace.work:  # the user's work is never dropped
+                    raise
+                yield name, str(error)
+
+
+def _readable(studio: Studio) -> Iterator[Scene]:
+    return (scene for _, scene in _scenes(studio) if isinstance(scene, Scene))
+
+
+def _objects(studio: Studio, path: Path) -> None:
+    rows = (row for scene in _readable(studio) for row in measure.table(scene))
+    known = (row | {"shape_fit": None} if math.isnan(row["shape_fit"]) else row for row in rows)
+    write_csv(path, measure.OBJECT_COLUMNS, known)
+
+
+def _images(studio: Studio, path: Path) -> None:
+    labels, work = studio.workspace.settings.classes, studio.workspace.work
+    rows = (
+        measure.counts(scene, labels) | {"finished": name in work and work[name].finished}
+        if isinstance(scene, Scene)
+        else {"image": name, "error": scene}
+        for name, scene in _scenes(studio)
+    )
+    write_csv(path, [*measure.image_columns(labels), "error", "finished"], rows)
+
+
+def _annotations(studio: Studio, path: Path) -> None:
+    write_coco(path, map(to_record, _readable(studio)), studio.workspace.settings.classes)
+
+
+def _examples(studio: Studio, path: Path) -> None:
+    workspace = studio.workspace
+    sheets = {name: workspace.stored(name) for name in workspace.names.values() if name in workspace.work}
+    path.write_text(json.dumps(to_coco({name: sheet for name, sheet in sheets.items() if sheet})), "ascii")
+
+
+def _model(studio: Studio, path: Path) -> None:
+    if not (taught := studio.worker.taught):
+        raise InputError("there is no model yet; teach one first")
+    taught.model.save(path)
+
+
+EXPORTS: dict[str, Callable[[Studio, Path], None]] = {
+    "objects.csv": _objects,
+    "images.csv": _images,
+    "annotations.json": _annotations,
+    "examples.json": _examples,
+    "model.wsm": _model,
+}

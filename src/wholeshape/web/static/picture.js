@@ -1,0 +1,70 @@
+// The image, with its objects over it: tinted where they show, and hatched where they are hidden.
+
+import { $, sentence, svg } from "./dom.js";
+import { colourOf, linked, reviewing, shown, state, watch } from "./state.js";
+
+const MOST_TAGS = 200; // more would bury the picture
+
+const hatchName = (colour) => `hatch${colour.slice(1)}`;
+
+watch(["status"], () => {
+  const hatch = (colour) =>
+    svg(
+      "pattern",
+      { id: hatchName(colour), width: 6, height: 6, patternUnits: "userSpaceOnUse" },
+      svg("rect", { width: 6, height: 6, fill: "#000", "fill-opacity": 0.3 }),
+      svg("rect", { width: 2, height: 6, fill: colour }),
+    );
+  if (!$("pattern")) $("defs").append(...state.status.palette.map(hatch));
+});
+
+watch(["image"], () => {
+  const { image } = state;
+  const picture = $("#picture");
+  const href = image ? `api/images/${image.key}/picture?version=${image.stamp}` : null;
+  if (href === picture.getAttribute("href")) return;
+  // A new element, or the last image would stay under this one's outlines while it loads.
+  const size = { width: image?.width, height: image?.height };
+  picture.replaceWith(svg("image", { id: "picture", preserveAspectRatio: "none", href, ...size }));
+});
+
+watch(["image", "problem", "current"], () => {
+  const notice = $("#notice");
+  notice.hidden = Boolean(state.image);
+  notice.className = state.problem ? "problem" : "waiting";
+  const busy = reviewing() && state.status.model ? "Finding the objects…" : "Opening…";
+  $("b", notice).textContent = state.problem ? "This image cannot be shown" : busy;
+  $("p", notice).textContent = sentence(state.problem ?? "");
+});
+
+function part(object, kind, ...children) {
+  const peeled = object.layer < state.peel;
+  const attributes = { class: `${kind}${peeled ? " peeled" : ""}`, "--colour": colourOf(object) };
+  return linked(svg("g", attributes, ...children), [object.key]);
+}
+
+const seen = (object) =>
+  part(object, "seen", svg("path", { class: "halo", d: object.visible }), svg("path", { d: object.visible }));
+
+/** Once all that lay over an object is peeled away, its hidden part is filled in like the rest. */
+function hidden(object) {
+  const bared = state.peel > 0 && object.layer === state.peel;
+  const fill = bared ? colourOf(object) : `url(#${hatchName(colourOf(object))})`;
+  return part(object, bared ? "unseen bared" : "unseen", svg("path", { d: object.hidden, fill }));
+}
+
+function tag(object) {
+  const text = `${object.number}${object.own ? " ✓" : ""}`;
+  const width = 10 + 7 * text.length;
+  const pill = svg("rect", { x: -width / 2, y: -8, width, height: 16, rx: 8 });
+  const [x, y] = object.tag;
+  return part(object, "tag", svg("g", { "--x": `${x + 0.5}px`, "--y": `${y + 0.5}px` }, pill, svg("text", {}, text)));
+}
+
+watch(["image", "minScore", "peel", "step", "classes"], () => {
+  // The smaller lie on top, so that one inside another can still be picked.
+  const objects = shown().sort((a, b) => b.row.whole_area - a.row.whole_area);
+  const left = objects.filter(({ layer }) => layer >= state.peel);
+  const tagged = reviewing() && left.length <= MOST_TAGS ? left : [];
+  $("#shapes").replaceChildren(...objects.map(seen), ...left.filter((o) => o.hidden).map(hidden), ...tagged.map(tag));
+});
