@@ -128,6 +128,15 @@ def test_voc(save, photo, labels, discs, tmp_path):
     assert example.ignore == Mask.from_array(void)
 
 
+def test_cvats_voc_export_names_classes_by_colour(save, photo, labels, tmp_path):
+    save("JPEGImages/a.jpg", photo)
+    save("labelmap.txt", "# label:color_rgb:parts:actions\nbackground:0,0,0::\ncat:0,0,255::\ndog:255,0,0::\n")
+    save("SegmentationObject/a.png", COLOURS[labels])
+    save("SegmentationClass/a.png", np.array([[0, 0, 0], [0, 0, 255], [255, 0, 0], [0, 9, 0]], np.uint8)[labels])
+    (example,), _ = read_examples(tmp_path)
+    assert (sorted(o.label for o in example.outlines), example.ignore) == (["#000900", "cat", "dog"], None)
+
+
 def test_imagejs_inverted_masks_keep_their_objects(save, photo, block, tmp_path):
     save("a.jpg", photo)
     tifffile.imwrite(tmp_path / "a_mask.tif", grey(np.asarray(block(0, 0, 40, 60))), photometric="miniswhite")

@@ -9,7 +9,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from roifile import ROI_TYPE, ImagejRoi
+from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.masks import Mask
@@ -230,6 +230,21 @@ def test_imagej_composites_have_holes_and_curves(taught, disc):
     roi = ImagejRoi(roitype=ROI_TYPE.RECT, multi_coordinates=path, shape_roi_size=len(path))
     hole = ~np.asarray(taught("a.roi", roi.tobytes())[0].outlines[0].mask)
     assert Mask.from_array(hole).iou(Mask.from_array(disc(44.5, 59.5, 20))) > 0.98
+
+
+def test_imagej_splines_and_rounded_rectangles(taught, disc):
+    spline = ImagejRoi.frompoints(polygons.ellipse(60, 45, 30, 30)[::60], name="1")
+    spline.options |= ROI_OPTIONS.SPLINE_FIT
+    rounded = ImagejRoi(roitype=ROI_TYPE.RECT, left=10, top=10, right=110, bottom=70, rounded_rect_arc_size=40)
+    curved, cornered = taught("RoiSet.zip", roi_set(spline, rounded))[0].outlines
+    assert curved.mask.iou(Mask.from_array(disc(44.5, 59.5, 30))) > 0.98
+    assert cornered.mask.box == (10, 10, 70, 110)
+    assert cornered.mask.area == pytest.approx(100 * 60 - (4 - np.pi) * 20**2, rel=0.005)
+
+
+def test_voc_boxes_are_named_as_such(taught):
+    with pytest.raises(InputError, match="boxes but no outlines"):
+        taught("Annotations/a.xml", "<annotation><object><bndbox/></object></annotation>")
 
 
 def test_imagej_sets_pair_with_images_by_name(save, photo, tmp_path):

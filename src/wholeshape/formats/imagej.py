@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
-from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
+from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Outline
@@ -127,13 +127,29 @@ def _draw(drawing: Drawing, roi: ImagejRoi) -> None:
     elif roi.multi_coordinates is not None:
         drawing.polygon(polygons.join(_path_rings(roi.multi_coordinates.tolist())), **about)
     elif roi.roitype in CLOSED:
-        drawing.polygon(roi.coordinates(), **about)
+        ring = polygons.as_ring(roi.coordinates())
+        drawing.polygon(_spline(ring) if roi.options & ROI_OPTIONS.SPLINE_FIT else ring, **about)
     elif roi.roitype == ROI_TYPE.OVAL:
         drawing.polygon(polygons.ellipse(x + width / 2, y + height / 2, width / 2, height / 2), **about)
+    elif roi.roitype == ROI_TYPE.RECT and roi.rounded_rect_arc_size > 0:
+        radii = np.minimum(roi.rounded_rect_arc_size, [width, height]) / 2
+        corners = polygons.ellipse(0, 0, radii[0], radii[1])
+        half = np.array([width, height]) / 2
+        drawing.polygon(corners + np.copysign(half - radii, corners) + half + (x, y), **about)
     elif roi.roitype == ROI_TYPE.RECT:
         drawing.rectangle(polygons.rectangle(polygons.as_ring([x, y, x + width, y + height])), **about)
     else:
         drawing.skip("point" if roi.roitype == ROI_TYPE.POINT else "line")
+
+
+def _spline(knots: Ring) -> Ring:
+    """The smooth closed curve that "Fit Spline" shows. The file holds only its knots."""
+    from scipy.interpolate import CubicSpline
+
+    closed = np.vstack([knots, knots[:1]])
+    steps = np.sqrt(np.linalg.norm(np.diff(closed, axis=0), axis=1)).clip(1e-3)
+    along = np.append(0, np.cumsum(steps))
+    return CubicSpline(along, closed, bc_type="periodic")(np.linspace(0, along[-1], CURVE_POINTS * len(knots)))
 
 
 def _path_rings(path: list[float]) -> list[Ring]:

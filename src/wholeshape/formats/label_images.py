@@ -14,7 +14,7 @@ from wholeshape.formats.annotations import Marks
 from wholeshape.formats.drawing import affordable
 from wholeshape.formats.limits import Refused, check_count
 from wholeshape.formats.planes import INVERTED, Plane
-from wholeshape.formats.soft_masks import FEW_VALUES, PHOTO, harden, is_crisp
+from wholeshape.formats.soft_masks import COLOUR, FEW_VALUES, PHOTO, harden, is_crisp, to_codes
 
 VOID = 255  # Pascal VOC's border, which is neither object nor background
 FIRST_LABELS = 32  # labels that start below this are counted up from 1, so a lone 255 is not one of them
@@ -39,9 +39,9 @@ def to_labels(plane: Plane, lossy: bool = False) -> NDArray[Any]:
         values = np.nan_to_num(values, posinf=0, neginf=0)
     if plane.alpha is not None and plane.alpha.min() < plane.alpha.max():
         opaque = plane.alpha > plane.alpha.max() / 2
-        codes = np.where(opaque, _codes(values) + 1, 0)
+        codes = np.where(opaque, to_codes(values) + 1, 0)
         return codes if is_crisp(codes) else opaque.astype(np.uint8)
-    codes = _codes(values)
+    codes = to_codes(values)
     if lossy and 0 < values.max() < FEW_VALUES:
         raise Refused("lossy compression has mixed up its small values; save the mask as PNG")
     if lossy or (values.dtype.kind == "f" and (values % 1).any()) or not is_crisp(codes):
@@ -49,13 +49,9 @@ def to_labels(plane: Plane, lossy: bool = False) -> NDArray[Any]:
     return codes
 
 
-def _codes(values: NDArray[Any]) -> NDArray[Any]:
-    if values.shape[2] == 1:
-        return values[..., 0].astype(np.int64 if values.dtype.itemsize > 2 else np.int32)
-    if values.shape[2] > 3:
-        raise Refused(f"a mask cannot have {values.shape[2]} channels")
-    bits = 8 if values.dtype.itemsize == 1 else 16
-    return values.astype(np.int64) @ (1 << bits * np.arange(values.shape[2]))
+def class_name(value: int) -> str:
+    """For a class that is known only by its value or colour."""
+    return f"#{value - COLOUR:06x}" if value >= COLOUR else f"class {value}"
 
 
 def on_black(labels: NDArray[Any]) -> NDArray[Any]:
@@ -137,7 +133,7 @@ def objects(labels: NDArray[Any], single: bool = False, label: str = DEFAULT_LAB
     if single or (not binary and sum(map(len, apart.values())) < CLASS_PIECES * len(masks)):
         return Marks(tuple(Outline(mask, label) for mask in masks.values()), void)
     classes = 1 < len(masks) <= MOST_CLASSES
-    outlines = [Outline(piece, f"class {value}" if classes else label) for value in apart for piece in apart[value]]
+    outlines = [Outline(piece, class_name(value) if classes else label) for value in apart for piece in apart[value]]
     return Marks(tuple(outlines), void)
 
 

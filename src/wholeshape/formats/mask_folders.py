@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import takewhile
@@ -18,11 +18,12 @@ from wholeshape.core.examples import DEFAULT_LABEL, Outline
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import label_images
 from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
-from wholeshape.formats.drawing import gather
+from wholeshape.formats.drawing import clean_label, gather
 from wholeshape.formats.limits import Refused, read_lines
 from wholeshape.formats.paths import NEGATIVES, fold, stem, words
 from wholeshape.formats.planes import upright
 from wholeshape.formats.raster import open_raster
+from wholeshape.formats.soft_masks import to_codes
 
 OBJECT_FOLDER, CLASS_FOLDER = "segmentationobject", "segmentationclass"
 MASK_WORDS = {
@@ -69,7 +70,7 @@ def read(root: Path, files: Sequence[Path]) -> Annotations:
         if masks and (others := sorted(set(shapes) - set(masks))):
             raise InputError(f"{masks[0]}: no image goes with this mask by name; one is called {others[0].name}")
         return silhouettes(root, shapes or files)
-    names = _class_names(root) if any(map(_is_class_map, masks)) else []
+    names = _class_names(root) if any(map(_is_class_map, masks)) else {}
     entries = [
         Entry(
             image.relative_to(root).as_posix(),
@@ -82,7 +83,7 @@ def read(root: Path, files: Sequence[Path]) -> Annotations:
         for image, own in pairs.items()
     ]
     notes = (f"Left out {counted(len(strays), 'mask')} with no image, such as {strays[0].name}.",) if strays else ()
-    labels = names[1:] or sorted({mask.label for own in pairs.values() for mask in own})
+    labels = dict.fromkeys(names.values()) or sorted({mask.label for own in pairs.values() for mask in own})
     return Annotations(root, "Pascal VOC" if names else "images and masks", entries, tuple(labels), notes)
 
 
@@ -137,7 +138,7 @@ def _pair(root: Path, images: Sequence[Path], masks: Sequence[Path]) -> tuple[di
             return best, replace(file, label=DEFAULT_LABEL) if _key(file.label) in places[best] else file
         return None
 
-    owners = {mask: owner(mask) for mask in masks if "visualization" not in fold(mask.parent.name)}
+    owners = {mask: owner(mask) for mask in masks}
     found = list(filter(None, owners.values()))
     # A suffix that all masks share is no class, and a number is no object's where each image has only one mask.
     classes = len({file.label for _, file in found}) > 1
@@ -157,12 +158,16 @@ def _is_class_map(path: Path) -> bool:
     return CLASS_FOLDER in map(fold, path.parts[-3:-1])
 
 
-def _class_names(root: Path) -> list[str]:
-    """By palette index. CVAT's lines go on after a colon."""
-    for name in CLASS_LISTS:
-        if (root / name).is_file():
-            return [line.split(":")[0] for line in read_lines(root / name) if not line.startswith("#")]
-    return VOC_CLASSES.split()
+def _class_names(root: Path) -> dict[int, str]:
+    """By palette index and, where lines are like CVAT's `horse:192,0,128::`, by colour."""
+    listed = next((root / name for name in CLASS_LISTS if (root / name).is_file()), None)
+    lines = [line for line in read_lines(listed) if not line.startswith("#")] if listed else VOC_CLASSES.split()
+    names = {}
+    for index, (name, colour, *_) in enumerate(f"{line}:".split(":") for line in lines):
+        names[index] = clean_label(name)
+        if colour.count(",") == 2:
+            names[int(to_codes(np.array(colour.split(","), int)))] = names[index]
+    return {value: name for value, name in names.items() if value}
 
 
 def _labels(path: Path, frame: Frame) -> Iterator[tuple[NDArray[Any], bool]]:
@@ -176,7 +181,7 @@ def _labels(path: Path, frame: Frame) -> Iterator[tuple[NDArray[Any], bool]]:
             yield labels, raster.planes > 1
 
 
-def _decode(files: Sequence[MaskFile], names: Sequence[str], frame: Frame) -> Marks:
+def _decode(files: Sequence[MaskFile], names: Mapping[int, str], frame: Frame) -> Marks:
     maps = [file for file in files if _is_class_map(file.path)]
     found = [
         label_images.objects(label_images.on_black(labels), file.single or stacked or bool(maps), file.label)
@@ -196,10 +201,10 @@ def _decode(files: Sequence[MaskFile], names: Sequence[str], frame: Frame) -> Ma
     return gather(outlines, ignored)
 
 
-def _class_of(mask: Mask, classes: NDArray[Any], names: Sequence[str]) -> str:
+def _class_of(mask: Mask, classes: NDArray[Any], names: Mapping[int, str]) -> str:
     values, counts = np.unique(classes[mask.box.slices][mask.values], return_counts=True)
     value = values[np.where((values == 0) | (values == label_images.VOID), 0, counts).argmax()]
-    return names[value] if 0 < value < len(names) else f"class {value}"
+    return names.get(int(value)) or label_images.class_name(int(value))
 
 
 def silhouettes(root: Path, files: Sequence[Path]) -> Annotations:

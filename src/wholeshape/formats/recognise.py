@@ -36,17 +36,15 @@ def read_file(path: Path) -> Annotations:
         data = _parse(path)
         if found := _read_documents(path, {path: data}):
             return found[0]
-        if isinstance(data, list) and data and isinstance(data[0], dict) and "image_id" in data[0]:
-            raise Refused("a bare list of COCO results names no images; a COCO file with `images` is needed")
-        if isinstance(data, ElementTree.Element) and data.find("object/bndbox") is not None:
-            raise Refused("it holds Pascal VOC boxes but no outlines; polygons or masks are needed")
+        _explain(data)
     advice = {".zip": "; unzip it and give the folder", ".txt": "; for YOLO, give data.yaml or the folder"}
     raise Refused(f"not {KNOWN}{advice.get(suffix, '')}")
 
 
 def read_folder(path: Path) -> Annotations:
     files = list(walk(path))
-    found = _read_documents(path, {file: _parse(file) for file in files if file.suffix.lower() in DOCUMENT_SUFFIXES})
+    documents = {file: _parse(file) for file in files if file.suffix.lower() in DOCUMENT_SUFFIXES}
+    found = _read_documents(path, documents)
     if rois := [file for file in files if imagej.recognises(file)]:
         found.append(imagej.read(path, rois))
     if yolo.label_files(files):
@@ -54,12 +52,23 @@ def read_folder(path: Path) -> Annotations:
     if found:
         return found[0] if len(found) == 1 else _merged(path, found)
     images = [file for file in files if file.suffix.lower() in IMAGE_SUFFIXES]
-    if RESULTS in outputs(path) and not mask_folders.find_masks(path, images):  # the user's own work comes first
-        with reading(path / RESULTS, "COCO file"):
-            return read_file(path / RESULTS)
+    if not mask_folders.find_masks(path, images):  # the user's own work comes before a run's
+        if RESULTS in outputs(path):
+            with reading(path / RESULTS, "COCO file"):
+                return read_file(path / RESULTS)
+        for data in documents.values():
+            _explain(data)
     if images:
         return mask_folders.read(path, images)
     raise Refused(f"it holds no images, and no {KNOWN}")
+
+
+def _explain(data: Any) -> None:
+    """Refuses, in their own terms, two kinds of file that are often taken for outlines of images."""
+    if isinstance(data, list) and data and isinstance(data[0], dict) and "image_id" in data[0]:
+        raise Refused("a bare list of COCO results names no images; a COCO file with `images` is needed")
+    if isinstance(data, ElementTree.Element) and data.find("object/bndbox") is not None:
+        raise Refused("it holds Pascal VOC boxes but no outlines; polygons or masks are needed")
 
 
 def _parse(path: Path) -> Any:

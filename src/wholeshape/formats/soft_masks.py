@@ -21,7 +21,19 @@ FLAT, FLAT_INSIDE, EXPLAINED = 0.5, 0.4, 0.85
 THIN = 0.2  # objects with less than this share of their pixels deep inside are all edge
 EDGE_WIDTH = 7  # pixels, across an edge's blur
 MOST_COLOURS = 64
+COLOUR = 1 << 48  # keeps the codes of colours apart from labels, so that pure blue is not 255
 PHOTO = "it looks like a photo, not a mask"
+
+
+def to_codes(values: NDArray[Any]) -> NDArray[Any]:
+    """One integer for each pixel of ... × channels: its value if it is grey, 0 if black, else COLOUR + 0xRRGGBB."""
+    if values.shape[-1] == 1:
+        return values[..., 0].astype(np.int64 if values.dtype.itemsize > 2 else np.int32)
+    if values.shape[-1] > 3:
+        raise Refused(f"a mask cannot have {values.shape[-1]} channels")
+    bits = 16 if values.max() > 255 else 8
+    codes = values.astype(np.int64) @ (1 << bits * np.arange(values.shape[-1])[::-1])
+    return np.where(codes > 0, codes + COLOUR, 0)
 
 
 def is_crisp(codes: NDArray[Any]) -> bool:
@@ -59,7 +71,7 @@ def harden(values: NDArray[Any]) -> NDArray[Any]:
         nearest = nearest[tuple(ndimage.distance_transform_edt(~sure, return_distances=False, return_indices=True))]
     # Rounded, so that one colour has one code in every file.
     rounded = np.minimum((colours / 64).round() * 64, 255).astype(np.int64)
-    codes = np.where(colours.max(1) < APART, 0, rounded @ 256 ** np.arange(colours.shape[1]))
+    codes = np.where(colours.max(1) < APART, 0, to_codes(rounded))
     if len(set(codes.tolist())) < len(codes):
         codes = np.where(codes > 0, codes + np.arange(len(codes)), 0)
     return codes[nearest]
