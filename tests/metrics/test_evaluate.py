@@ -80,6 +80,14 @@ def test_images_pair_by_stem_and_namesakes_by_folder():
         evaluate(truth, [shown(FRONT, name="a.jpg")])
 
 
+def test_a_truth_that_gives_no_image_size_takes_the_results(tmp_path):
+    corners = {"name": "polygon", "all_points_x": [0, 40, 40, 0], "all_points_y": [20, 20, 30, 30]}
+    via = {"a.png": {"filename": "a.png", "regions": [{"shape_attributes": corners, "region_attributes": {}}]}}
+    (tmp_path / "via.json").write_text(json.dumps(via))
+    scores = evaluate(tmp_path / "via.json", [shown(Outline(bar(0, 50)))])
+    assert (scores["iou"], scores["pixel_accuracy"]) == (80, 99.5)
+
+
 def test_classes_pair_by_name_unless_one_side_names_none():
     truth = [shown(replace(FRONT, label="cat"), replace(BACK, label="dog"))]
     assert evaluate(truth, [shown(replace(FRONT, label="cat"), replace(BACK, label="cat"))])["f1"] == 50

@@ -71,7 +71,7 @@ def evaluate(truth: Source, result: Source) -> Evaluation:
     if not any(partners):
         raise InputError(f"{_name(result, 'result')}: none of its images is in {_name(truth, 'the truth')}")
     comparisons = compare(wanted, partners)
-    if not masks_are_whole(drawn):
+    if not (any(outline.whole for example in drawn for outline in example.outlines) or masks_are_whole(drawn)):
         comparisons = [comparison.on_visible_masks() for comparison in comparisons]
 
     shares = {"ap": average_precision(comparisons), "ap50": average_precision(comparisons, FOUND)}

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
-from wholeshape.core.masks import Mask
+from wholeshape.core.masks import Frame, Mask
 from wholeshape.core.scene import Scene
 from wholeshape.formats.paths import fold, parts, stem
 from wholeshape.formats.read import read_annotations
@@ -27,6 +27,19 @@ class Outlined:
     name: str
     outlines: tuple[Outline, ...]
     unknown: Mask
+    sized: bool = True
+    """False if neither the image nor its size is at hand, so that the masks' frame is only their extent."""
+
+    def framed(self, frame: Frame) -> Outlined:
+        if frame == self.unknown.frame:
+            return self
+        outlines = (
+            replace(
+                o, mask=o.mask.moved(0, 0, frame), visible=None if o.visible is None else o.visible.moved(0, 0, frame)
+            )
+            for o in self.outlines
+        )
+        return Outlined(self.name, tuple(outlines), self.unknown.moved(0, 0, frame))
 
 
 def outlined(source: Source) -> list[Outlined]:
@@ -35,10 +48,11 @@ def outlined(source: Source) -> list[Outlined]:
     results = Path(source, "annotations.json")
     images = []
     for entry in read_annotations(results if results.is_file() else Path(source)).entries:
-        marks, unknown = entry.marks(), Mask.blank(entry.frame)
+        marks = entry.marks()
+        unknown = marks.ignore or Mask.blank(entry.frame)
         if marks.outlines:
             unknown = Example(None, marks.outlines, marks.ignore, entry.partial, marks.background).unknown
-        images.append(Outlined(entry.name, marks.outlines, unknown or marks.ignore or unknown))
+        images.append(Outlined(entry.name, marks.outlines, unknown, bool(entry.stated or entry.has_image)))
     return images
 
 
@@ -94,12 +108,20 @@ def compare(truth: Sequence[Outlined], partners: Sequence[Outlined | None]) -> l
     label = min(wanted) if len(wanted) == 1 else "any class"
     comparisons = []
     for image, partner in zip(truth, partners, strict=True):
-        frame, other = image.unknown.frame, (partner or image).unknown.frame
-        if frame != other:
-            raise InputError(
-                f"{image.name}: {frame[1]}×{frame[0]} pixels in the truth, but {other[1]}×{other[0]} in the result"
-            )
+        if partner:
+            image, partner = _in_one_frame(image, partner)
         sides = image.outlines, sorted(partner.outlines if partner else (), key=lambda outline: -outline.score)
         objects, results = (tuple(replace(o, label=label) if unnamed else o for o in side) for side in sides)
         comparisons.append(Comparison(objects, results, image.unknown))
     return comparisons
+
+
+def _in_one_frame(truth: Outlined, result: Outlined) -> tuple[Outlined, Outlined]:
+    frame, other = truth.unknown.frame, result.unknown.frame
+    if truth.sized and result.sized and frame != other:
+        raise InputError(
+            f"{truth.name}: {frame[1]}×{frame[0]} pixels in the truth, but {other[1]}×{other[0]} in the result"
+        )
+    if not truth.sized:
+        frame = other if result.sized else (max(frame[0], other[0]), max(frame[1], other[1]))
+    return truth.framed(frame), result.framed(frame)
