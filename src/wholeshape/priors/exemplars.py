@@ -9,13 +9,14 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 from numba import njit
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+from scipy.ndimage import gaussian_filter1d
 
 from wholeshape.priors.poses import NORMAL, UNIFORM, changed_box, drawn_box, surprise
 from wholeshape.priors.shapes import Repertoire
@@ -34,6 +35,8 @@ TEMPERATURE = 0.012
 STRETCH = 0.08
 # How much more evenly the nearest exemplars are averaged than their likelihoods would have it.
 TEMPERING = 3.0
+# How far around a cell a local fit is judged, as a share of the window, and the temperature for that.
+LOCAL, LOCAL_TEMPERATURE = 0.065, 0.022
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ class Exemplars:
     log_aspects: NDArray[np.float32]
     sources: NDArray[np.int64]
     size_spread: float
-    labels: Sequence[str] = ()
+    labels: Sequence[str]
 
     @classmethod
     def of(cls, repertoire: Repertoire, rng: np.random.Generator) -> Exemplars:
@@ -84,9 +87,9 @@ class Exemplars:
         fills = np.log(self._soft.mean((1, 2)) + np.float32(1e-3)) / 2
         return np.ascontiguousarray(bits.T), self.log_aspects.repeat(2), fills
 
-    def search(self, view: View, poses: int, without: int = -1) -> Matches:
-        """Try this many poses. Leaving out the exemplars of one source makes that shape a stranger."""
-        barred = (self.sources == without).repeat(2)
+    def search(self, view: View, poses: int, without: Sequence[int] = ()) -> Matches:
+        """Try this many poses. Leaving out the exemplars of some sources makes those shapes strangers."""
+        barred = (self.sources[:, None] == np.array(without)).any(1).repeat(2)
         barred &= not barred.all()
         seen, room = np.array(view.seen, float), np.array(view.room, float)
         energies, boxes, misses = _search(
@@ -102,17 +105,29 @@ class Exemplars:
         return Matches(nearest, boxes, weights, float(weights @ (misses[nearest] / view.evidence + stretches / 2)))
 
     def label(self, matches: Matches) -> str:
-        if not self.labels:
-            return "object"
         votes: Counter[str] = Counter()
         for index, weight in zip(matches.indices, matches.weights, strict=True):
             votes[self.labels[index // 2]] += weight
         return votes.most_common(1)[0][0]
 
-    def average(self, matches: Matches, window: Window, side: int) -> Grid:
-        """The weighted mean of the matches, on a side × side grid over `window`."""
+    def averages(self, matches: Matches, window: Window, seen: Grid, empty: Grid) -> tuple[Grid, Grid]:
+        """Two means of the matches, on the square grid over `window` that `seen` and `empty` are given on.
+
+        The first weights each match by how well it fits as a whole. The second also by how well it fits around each
+        cell, so that one exemplar may lend a leg and another the head.
+        """
+        side = len(seen)
         origin, extent = np.tile(window[:2], 2), np.tile(np.subtract(window[2:], window[:2]), 2)
-        return _average(self._soft, matches.indices, (matches.boxes - origin) / extent * side, matches.weights, side)
+        laid = _laid(self._soft, matches.indices, (matches.boxes - origin) / extent * side, side)
+        weights, blur = matches.weights.astype(np.float32), _blur(side)
+        local = np.exp(blur @ (laid * (seen - empty) - seen) @ blur.T / np.float32(LOCAL_TEMPERATURE))
+        local *= np.sqrt(weights)[:, None, None]
+        return np.einsum("k,kyx->yx", weights, laid), np.einsum("kyx,kyx->yx", local, laid) / (local.sum(0) + 1e-30)
+
+
+@cache
+def _blur(side: int) -> Grid:
+    return gaussian_filter1d(np.eye(side, dtype=np.float32), LOCAL * side, mode="constant")
 
 
 @intrinsic
@@ -190,9 +205,8 @@ def _search(
 
 
 @njit(cache=True, nogil=True)
-def _average(soft: Grid, indices: NDArray, boxes: NDArray, weights: NDArray, side: int) -> Grid:
-    total = np.zeros((side, side), np.float32)
-    for k, box, weight in zip(indices, boxes, weights):  # noqa: B905 (numba's zip has no `strict`)
-        if weight > 0.01:
-            total += np.float32(weight) * spread(soft[k], Window(box[0], box[1], box[2], box[3]), (side, side), 0.0)
-    return total
+def _laid(soft: Grid, indices: NDArray, boxes: NDArray, side: int) -> Grid:
+    laid = np.empty((len(indices), side, side), np.float32)
+    for n, box in enumerate(boxes):
+        laid[n] = spread(soft[indices[n]], Window(box[0], box[1], box[2], box[3]), (side, side), 0.0)
+    return laid

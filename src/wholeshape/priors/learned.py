@@ -22,9 +22,9 @@ from wholeshape.core.contract import State
 from wholeshape.core.lesson import Lesson, Progress
 from wholeshape.priors.calibration import Calibration
 from wholeshape.priors.exemplars import Exemplars
-from wholeshape.priors.network import SIDE, Completer, Muon
+from wholeshape.priors.network import INPUTS, SIDE, Completer, Muon
 from wholeshape.priors.occlusions import any_trial, ordered_trial
-from wholeshape.priors.shapes import Repertoire
+from wholeshape.priors.shapes import Partners, Repertoire
 from wholeshape.priors.view import BESIDE, EMPTY, FRONT, SEEN, Expectation, Match, View
 from wholeshape.priors.window import Grid, Window, shares
 
@@ -32,11 +32,11 @@ TASK = "Learning the shapes"
 # Bare silhouettes leave no finder to teach, so the prior may take longer.
 STEPS, STEPS_WITHOUT_PHOTOS = 700, 1400
 BATCH = 32
-# Making a trial costs about as much as learning from it, so each round of trials is used twice.
-ROUND, REUSE = 32, 2
-FILTER_RATE, OTHER_RATE = 0.03, 0.006
+# Making a trial costs about as much as learning from it, so each round of trials is used a few times.
+ROUND, REUSE = 48, 3
+FILTER_RATE, OTHER_RATE = 0.06, 0.006
 # Poses searched: in teaching, in use, and where nothing is near that could hide the object.
-TEACHING_POSES, POSES, FEW_POSES = 48, 128, 16
+TEACHING_POSES, POSES, FEW_POSES = 32, 64, 8
 CALIBRATION_TRIALS = 600
 # The window's margin around the expected whole shape, as a share of its height and width.
 MARGIN = 0.14
@@ -52,13 +52,14 @@ class Question:
     mismatch: float
 
     @classmethod
-    def of(cls, view: View, exemplars: Exemplars, poses: int, without: int = -1) -> Question:
+    def of(cls, view: View, exemplars: Exemplars, poses: int, without: Sequence[int] = ()) -> Question:
         matches = exemplars.search(view, _poses(view, poses), without)
         window = Window.of(matches.weights @ matches.boxes).padded(MARGIN)
-        inputs = np.empty((5, SIDE, SIDE), np.float32)
-        inputs[:3] = shares(view.codes, window, (SIDE, SIDE), 4)[[SEEN, FRONT, BESIDE]]
-        inputs[3] = exemplars.average(matches, window, SIDE)
-        inputs[4] = np.tanh(np.log(view.size / view.area**0.5))
+        cells = shares(view.codes, window, (SIDE, SIDE), 4)
+        inputs = np.empty((INPUTS, SIDE, SIDE), np.float32)
+        inputs[:3] = cells[[SEEN, FRONT, BESIDE]]
+        inputs[3:5] = exemplars.averages(matches, window, cells[SEEN], cells[EMPTY])
+        inputs[5] = np.tanh(np.log(view.size / view.area**0.5))
         return cls(inputs[..., ::-1] if matches.mirrored else inputs, window, matches.mirrored, matches.mismatch)
 
     def turned(self, grids: Grid) -> Grid:
@@ -78,12 +79,13 @@ class LearnedPrior:
         repertoire = Repertoire.of(lesson)
         exemplars = Exemplars.of(repertoire, rng)
         taught, held = repertoire.split(rng)
+        partners = repertoire.partners(taught)
         steps = lesson.steps(STEPS if any(example.image for example in lesson.examples) else STEPS_WITHOUT_PHOTOS)
         network = _new_network(int(rng.integers(2**31))).to(device)
-        _train(network, _batches(repertoire, exemplars, taught, rng), steps, progress)
+        _train(network, _batches(repertoire, exemplars, partners, rng), steps, progress)
         prior = cls(exemplars, network.eval(), repertoire.size, Calibration())
         trials = [ordered_trial(repertoire, k, rng) for k in np.resize(held, min(CALIBRATION_TRIALS, 2 * steps))]
-        questions = [Question.of(trial.view, exemplars, POSES, trial.source) for trial in trials]
+        questions = [Question.of(trial.view, exemplars, POSES, trial.sources) for trial in trials]
         answers = prior._answer([trial.view for trial in trials], questions)
         return replace(prior, calibration=Calibration.measure(trials, answers))
 
@@ -134,12 +136,12 @@ def _new_network(seed: int) -> Completer:
         return Completer().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def _lessons(repertoire: Repertoire, exemplars: Exemplars, taught: Sequence[int], rng: np.random.Generator) -> Grid:
+def _lessons(repertoire: Repertoire, exemplars: Exemplars, partners: Partners, rng: np.random.Generator) -> Grid:
     """BATCH × channels × SIDE × SIDE: the inputs; then, for each output, each cell's share that is hidden, and not."""
     rows = []
-    for source in rng.choice(taught, BATCH):
-        trial = any_trial(repertoire, source, rng)
-        question = Question.of(trial.view, exemplars, TEACHING_POSES, source)
+    for source in rng.choice(list(partners), BATCH):
+        trial = any_trial(repertoire, source, partners, rng)
+        question = Question.of(trial.view, exemplars, TEACHING_POSES, trial.sources)
         codes = trial.view.codes
         # Where an occluder is marked, 3 is hidden and 2 is not. Elsewhere 1 and 0 are. 4 teaches nothing.
         truth = 2 * (codes != EMPTY).view(np.uint8) + trial.hidden
@@ -150,14 +152,14 @@ def _lessons(repertoire: Repertoire, exemplars: Exemplars, taught: Sequence[int]
 
 
 def _batches(
-    repertoire: Repertoire, exemplars: Exemplars, taught: Sequence[int], rng: np.random.Generator
+    repertoire: Repertoire, exemplars: Exemplars, partners: Partners, rng: np.random.Generator
 ) -> Iterator[torch.Tensor]:
     """Batches without end. Each has a generator of its own, so the number of threads changes nothing."""
     count = 2
     while True:
         count = min(2 * count, ROUND)
         with ThreadPoolExecutor(torch.get_num_threads()) as pool:
-            rows = np.concatenate(list(pool.map(partial(_lessons, repertoire, exemplars, taught), rng.spawn(count))))
+            rows = np.concatenate(list(pool.map(partial(_lessons, repertoire, exemplars, partners), rng.spawn(count))))
         for _ in range(REUSE):
             for chosen in rng.permutation(len(rows)).reshape(-1, BATCH):
                 yield torch.from_numpy(rows[chosen])
@@ -168,7 +170,7 @@ def _train(network: Completer, batches: Iterator[torch.Tensor], steps: int, prog
     others = [p for n, p in network.named_parameters() if n not in filters]
     optimisers = Muon(filters.values(), FILTER_RATE), torch.optim.Adam(others, OTHER_RATE, betas=(0.9, 0.98))
     for step in range(steps):
-        inputs, hidden, clear = next(batches).to(network.place.device).split([5, 2, 2], 1)
+        inputs, hidden, clear = next(batches).to(network.place.device).split([INPUTS, 2, 2], 1)
         odds = network(inputs)
         loss = ((hidden + clear) * functional.softplus(odds) - hidden * odds).mean()
         network.zero_grad()

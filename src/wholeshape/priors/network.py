@@ -11,8 +11,8 @@ from torch.nn import functional
 
 SIDE = 48
 """The window's side in cells."""
-INPUTS = 5
-"""Seen, covered, beside, the exemplars' mean, and how large the object is expected to be."""
+INPUTS = 6
+"""Seen, covered, beside, the exemplars' two means, and how large the object is expected to be."""
 WIDTHS = (24, 48, 64, 96)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numba import njit
@@ -26,11 +26,19 @@ ENOUGH = 8
 LEAST_SPREAD = 0.12
 # Standard deviations of a variation: of its tilt in radians, its log aspect, and its bend in lengths.
 TILT, STRETCH, BEND = 0.06, 0.06, 0.02
+# Two shapes are spliced only if they have this IoU, and over a zone this wide in lengths.
+KINDRED, SPLICE = 0.5, 0.25
+MOST_PARTNERS = 24
+# The distance from the outline, in cells, up to which shapes blend by it.
+DEPTH = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """`whole` is the best guess at the entire shape, and `unseen` is where the example leaves that open."""
+    """`whole` is the best guess at the entire shape, and `unseen` is where the example leaves that open.
+
+    Both are inside where they are above 0.5. `whole` falls with the distance from the outline, so two shapes blend.
+    """
 
     whole: Grid
     unseen: Grid | None
@@ -54,7 +62,22 @@ class Shape:
         parts = shares(codes, Window(y - half, x - half, y + half, x + half), (SIDE, SIDE), 4)
         # A small shape's pixels are steps, which would be taught as part of it once it is turned or scaled.
         soft = ndimage.gaussian_filter(parts[1] + parts[3], 0.35 * SIDE * FILL / extent)
+        inside, outside = (ndimage.distance_transform_cdt(side, "taxicab") for side in (soft > 0.5, soft <= 0.5))
+        soft += 0.4 * (np.clip(inside - 1, 0, DEPTH) - np.clip(outside - 1, 0, DEPTH))
         return cls(soft, parts[2] + parts[3] if cut else None, float(whole.sum()) ** 0.5 / extent, silhouette.label)
+
+    def spliced(self, other: Shape, mirror: bool, rng: np.random.Generator) -> Shape:
+        """This shape on one side of a random line, passing smoothly into the other on the other side."""
+        angle, places = rng.uniform(0, 2 * np.pi), np.linspace(-0.5 / FILL, 0.5 / FILL, SIDE)
+        across = np.add.outer(places * np.sin(angle), places * np.cos(angle) + rng.normal(0, 0.1), dtype=np.float32)
+        weight = np.clip(0.5 + across / SPLICE, 0, 1)
+        return replace(
+            self, whole=self.whole + weight * ((other.whole[:, ::-1] if mirror else other.whole) - self.whole)
+        )
+
+
+Partners = dict[int, list[tuple[int, bool]]]
+"""For each shape, those that it may be spliced with, and whether they are mirrored for that."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +88,18 @@ class Repertoire:
     size: float
     spread: float
     rotate: bool
+    length: float
+    """The median of their longer sides, in pixels."""
 
     @classmethod
     def of(cls, lesson: Lesson) -> Repertoire:
         shapes = tuple(map(Shape.of, lesson.silhouettes))
         sizes = [s.size * max(taught.mask.box.shape) for s, taught in zip(shapes, lesson.silhouettes, strict=True)]
         logs = np.log(np.clip(sizes, *lesson.traits.sizes))[_models(shapes)]
-        return cls(shapes, float(np.exp(np.median(logs))), max(float(logs.std()), LEAST_SPREAD), lesson.traits.rotate)
+        length = float(np.median([max(taught.mask.box.shape) for taught in lesson.silhouettes]))
+        return cls(
+            shapes, float(np.exp(np.median(logs))), max(float(logs.std()), LEAST_SPREAD), lesson.traits.rotate, length
+        )
 
     @property
     def models(self) -> list[int]:
@@ -83,6 +111,24 @@ class Repertoire:
         models = self.models
         held = rng.permutation(models)[: round(len(models) ** 0.5 * 1.5) if len(models) > 20 else len(models) // 4]
         return [k for k in range(len(self.shapes)) if k not in held], held.tolist() or models
+
+    def partners(self, among: Sequence[int]) -> Partners:
+        """For each of these shapes, the intact ones among them that it most resembles."""
+        intact = [k for k in among if self.shapes[k].unseen is None]
+        found: Partners = {k: [] for k in among}
+        if intact:
+            grids = np.array([self.shapes[k].whole[1::3, 1::3] > 0.5 for k in intact], np.float32)
+            plain, both = (
+                grids.reshape(len(grids), -1),
+                np.stack([grids, grids[..., ::-1]], 1).reshape(2 * len(grids), -1),
+            )
+            areas = both.sum(1)
+            for k, row in zip(intact, plain, strict=True):
+                shared = both @ row
+                ious = shared / (areas + row.sum() - shared + 1)
+                best = [n for n in np.argsort(-ious, kind="stable")[:MOST_PARTNERS].tolist() if ious[n] >= KINDRED]
+                found[k] = [(intact[n // 2], bool(n % 2)) for n in best]
+        return found
 
     def pose(self, rng: np.random.Generator, length: float, variety: float = 1.0) -> NDArray[np.float64]:
         """A random way to draw a shape about `length` pixels long, as `draw` takes it."""
