@@ -58,10 +58,10 @@ class Desk:
         return things[key]
 
     def outline(self, key: str) -> Outline:
-        """An object to change. A result becomes the user's own by being changed."""
-        if key in self.sheet.objects:
-            return self.sheet.outline(key)
+        """An object to change. What the model found or completed becomes the user's own by being changed."""
         thing = self.thing(key)
+        if key in self.sheet.objects and not thing.hidden:
+            return self.sheet.outline(key)
         return Outline(thing.whole, thing.label, True, thing.visible)
 
     def reshaped(self, key: str, outline: Outline, added: Mask | None = None, removed: Mask | None = None) -> Sheet:

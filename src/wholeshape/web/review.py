@@ -13,11 +13,11 @@ from scipy import ndimage
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
-from wholeshape.core.masks import Belief, Mask, neighbours
+from wholeshape.core.masks import Mask, neighbours
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats import rle
 from wholeshape.interop import to_scene
-from wholeshape.layers.order import front_to_back, leads
+from wholeshape.layers.order import front_to_back
 from wholeshape.web.sheet import Row, Sheet, decoded, encoded
 
 SAME = 0.5  # the IoU from which a result is an object that the user has already marked or deleted
@@ -110,11 +110,13 @@ def _stacked(things: Mapping[str, Thing]) -> dict[str, Thing]:
     keys, found = list(things), list(things.values())
     near = neighbours([thing.whole.box for thing in found])
     sure = [thing.score >= ACCEPTED for thing in found]
-    peers = [[j for j in others if sure[j] == sure[i] and found[j].visible] for i, others in enumerate(near)]
-    peers = [others if thing.visible else [] for thing, others in zip(found, peers, strict=True)]
-    hidden = [Belief(part.values, part.box, part.frame) for part in (thing.hidden for thing in found)]
-    ties = [(i,) for i in range(len(found))]
-    order = sorted(front_to_back(leads([t.visible for t in found], peers, hidden), ties), key=lambda i: not sure[i])
+    leads = {
+        (i, j): float(found[i].visible.overlap(found[j].whole) - found[j].visible.overlap(found[i].whole))
+        for i, others in enumerate(near)
+        for j in others
+        if i < j and sure[i] == sure[j]
+    }
+    order = sorted(front_to_back(leads, [(i,) for i in range(len(found))]), key=lambda i: not sure[i])
     place = {i: n for n, i in enumerate(order, 1)}
     stacked = {}
     for i in order:

@@ -21,6 +21,7 @@ Order = Literal["name", "doubt"]
 
 LONGEST_SIDE = 8192  # pixels: browsers show larger images badly or not at all
 THUMBNAIL = 112
+UNSURE = 0.25  # the chance of being wrong from which a result is pointed out
 MEASURED = 20_000  # objects whose outlines and measures are remembered, so that an edit pays only for its own
 SHOWN = ("whole_area", "whole_area_low", "whole_area_high", "visible_area", "hidden_share", "length", "width", "unit")
 
@@ -74,7 +75,7 @@ def listing(studio: Studio, order: Order, start: int, count: int, current: str |
             "outlined": one.counts.total() if one else 0,
             "finished": bool(one and one.finished),
             "found": sum(s >= workspace.settings.min_score for s in scores[name]) if name in scores else None,
-            "doubt": doubt(scores.get(name, ())),
+            "unsure": sum(doubt([score]) >= UNSURE for score in scores.get(name, ())),
             "failed": name in failures,
         }
 

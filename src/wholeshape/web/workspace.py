@@ -11,6 +11,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
@@ -102,7 +103,7 @@ class Workspace:
         """Each image's name by its key, in the order of the names."""
         inside = cache(lambda folder: (self.root / folder).resolve().is_relative_to(self.root))
         names = (path.relative_to(self.root).as_posix() for path in walk(self.root, IMAGE_SUFFIXES))
-        return {key_of(name): name for name in names if inside(name.rpartition("/")[0])}
+        return {key_of(name): name for name in sorted(names, key=_naturally) if inside(name.rpartition("/")[0])}
 
     def stamp(self, name: str) -> str:
         """Changes whenever the image's pixels may have."""
@@ -195,6 +196,11 @@ class Workspace:
 
 def key_of(text: str) -> str:
     return hashlib.blake2b(os.fsencode(text), digest_size=8).hexdigest()
+
+
+def _naturally(name: str) -> str:
+    """A sort key by which 9 comes before 10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold())
 
 
 def _write(path: Path, data: Any) -> None:

@@ -11,11 +11,13 @@ const histories = new Map();
 
 const address = (key, tail = "") => `images/${key}${tail}?results=${reviewing()}`;
 
+const holds = (image, wanted) => image?.objects.some(({ key }) => key === wanted);
+
 function show(image, turn) {
   if (turn < answered) return;
   answered = turn;
-  const kept = state.pending > 1 || image.objects.some(({ key }) => key === state.selected);
-  update({ image, problem: null, selected: kept ? state.selected : null });
+  const gone = holds(state.image, state.selected) && !holds(image, state.selected);
+  update({ image, problem: null, stale: false, selected: gone ? null : state.selected });
 }
 
 export async function load() {
@@ -25,7 +27,8 @@ export async function load() {
     const image = await ask(path);
     if (path === address(state.current) && !state.pending) show(image, turn);
   } catch (error) {
-    if (path === address(state.current) && !state.offline) update({ image: null, problem: error.message });
+    if (path !== address(state.current) || state.offline) return;
+    update({ image: null, problem: error.message, stale: false });
   }
 }
 
@@ -33,8 +36,9 @@ export async function refresh() {
   const [before, status] = [state.status, await ask("status")];
   const label = status.classes.some(({ name }) => name === state.label) ? state.label : status.classes[0].name;
   const minScore = before?.minScore === status.minScore ? state.minScore : status.minScore;
-  update({ status, classes: status.classes, label, minScore });
-  if (before && (before.changes !== status.changes || before.model?.id !== status.model?.id)) await load();
+  const retaught = before?.model?.id !== status.model?.id;
+  update({ status, classes: status.classes, label, minScore, stale: state.stale || (retaught && reviewing()) });
+  if (before && (retaught || before.changes !== status.changes)) await load();
 }
 
 export const command = (path, body = {}) => ask(path, body).then(refresh).catch(complain);
@@ -49,7 +53,7 @@ export function go(step) {
   const was = reviewing();
   update({ step, peel: 0 });
   if (was === reviewing()) return;
-  update({ tool: reviewing() ? "select" : "click", selected: null });
+  update({ tool: reviewing() ? "select" : "click", selected: null, stale: reviewing() });
   load();
 }
 
@@ -74,6 +78,7 @@ function send(make, remember) {
       complain(error);
     }
     if (state.pending) return;
+    if (body.key === state.selected && !holds(state.image, body.key)) select(null); // a new object came to nothing
     if (state.failed || view !== address(state.current)) load();
     refresh().catch(() => {});
   });
@@ -128,8 +133,11 @@ export function swap(other = chosen() && stackedWith(chosen())[0]) {
   if (other) edit({ kind: "swap", keys: [state.selected, other.key] });
 }
 
+/** Results are never accepted, or dismissed, before they have been shown. */
+export const mayFinish = () => Boolean(state.image) && !(reviewing() && (state.stale || state.status.loading));
+
 export function toggleFinished() {
-  if (!state.image) return;
+  if (!mayFinish()) return;
   const finished = !state.image.finished;
   return edit({ kind: "finish", finished, accept: finished && reviewing() ? state.minScore : null });
 }

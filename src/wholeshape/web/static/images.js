@@ -7,7 +7,6 @@ import { reviewing, state, watch } from "./state.js";
 
 const ROW = 56; // pixels, as in page.css
 const SPARE = 4; // rows beyond each end of what is in sight
-const UNSURE = 0.3; // from this many expected mistakes on, an image is flagged
 
 const [scroller, list] = [$("#scroller"), $("#list")];
 const rows = new Map();
@@ -16,12 +15,12 @@ let asked = 0;
 const order = () => (reviewing() && state.status.model ? "doubt" : "name");
 const stretch = (start, count) => ask(`images?order=${order()}&start=${start}&count=${count}&current=${state.current}`);
 
-function summary({ outlined, finished, found, doubt, failed }) {
+function summary({ outlined, finished, found, unsure, failed }) {
   if (finished) return ["done", `✓ ${counted(outlined, "object")}`];
   if (order() === "name") return ["", outlined ? `${outlined} outlined` : "Not started"];
   if (failed) return ["failed", "Cannot be read"];
   if (found === null) return ["", "Waiting…"];
-  return doubt >= UNSURE ? ["unsure", `${found} found, unsure`] : ["", `${found} found`];
+  return unsure ? ["unsure", `${found} found, ${unsure} unsure`] : ["", `${found} found`];
 }
 
 function rowOf(image, place) {
@@ -57,9 +56,14 @@ let fetching = false;
 async function fetchThumbnails() {
   if (fetching) return;
   fetching = true;
-  for (let frame; (frame = $(".thumbnail:empty", list)); ) {
+  for (let frame; (frame = $(".thumbnail:empty", list));) {
     const image = html("img", { alt: "", src: `api/images/${frame.parentNode.dataset.image}/picture?thumbnail=true` });
-    frame.append(await image.decode().then(() => image, () => "!"));
+    frame.append(
+      await image.decode().then(
+        () => image,
+        () => "!",
+      ),
+    );
   }
   fetching = false;
 }

@@ -14,7 +14,11 @@ const classAt = (index) => () => index < state.classes.length && chooseClass(sta
 
 // Each is how it is listed, what it does, and its bindings.
 const SHORTCUTS = [
-  ...Object.entries(TOOLS).map(([tool, [key, name]]) => [key, `${name} tool`, { [key.toLowerCase()]: () => update({ tool }) }]),
+  ...Object.entries(TOOLS).map(([tool, [key, name]]) => [
+    key,
+    `${name} tool`,
+    { [key.toLowerCase()]: () => update({ tool }) },
+  ]),
   ["[ ]", "Smaller or larger brush", { "[": resize(0.8), "]": resize(1.25) }],
   ["1–9", "Choose a class", Object.fromEntries([..."123456789"].map((key, index) => [key, classAt(index)]))],
   ["Esc", "Deselect, to start another object", { escape: () => select(null), enter: () => select(null) }],
@@ -25,7 +29,11 @@ const SHORTCUTS = [
   ["Delete", "Delete the object", { delete: () => remove(), backspace: () => remove() }],
   ["S", "Swap it in depth with a neighbour", { s: () => swap() }],
   ["F", "Finish the image, or reopen it", { f: finishAndGoOn }],
-  ["+ − 0", "Zoom in, out, or to fit", { "+": () => zoomBy(1.5), "=": () => zoomBy(1.5), "-": () => zoomBy(1 / 1.5), 0: fit }],
+  [
+    "+ − 0",
+    "Zoom in, out, or to fit",
+    { "+": () => zoomBy(1.5), "=": () => zoomBy(1.5), "-": () => zoomBy(1 / 1.5), 0: fit },
+  ],
   ["Space", "Hold, and drag to pan", { " ": () => holdSpace(true) }],
   ["Q", "Hold to see the bare image", { q: () => bare(true) }],
   ["?", "This list", { "?": showKeys }],
@@ -36,7 +44,8 @@ const REPEATING = /^(arrow|mod\+|[[\]+= q-]$)/; // a held A must not accept one 
 /** Whether the focused control has a use of its own for this key. */
 function taken({ target, key }) {
   if (target.matches("input[type=range]")) return key.startsWith("Arrow");
-  if (target.matches("button, input[type=checkbox]")) return (key === " " || key === "Enter") && target.matches(":focus-visible");
+  if (target.matches("button, input[type=checkbox]"))
+    return (key === " " || key === "Enter") && target.matches(":focus-visible");
   return target.matches("input, select");
 }
 
@@ -58,7 +67,16 @@ for (const release of ["keyup", "blur"]) {
 
 $("#keys dl").append(
   ...SHORTCUTS.map(([keys, words]) =>
-    html("div", {}, html("dt", {}, keys.split(" ").map((key) => html("kbd", {}, key))), html("dd", {}, words)),
+    html(
+      "div",
+      {},
+      html(
+        "dt",
+        {},
+        keys.split(" ").map((key) => html("kbd", {}, key)),
+      ),
+      html("dd", {}, words),
+    ),
   ),
 );
 $("#show-keys").onclick = showKeys;

@@ -50,7 +50,9 @@ function drawHistogram() {
   });
   const ticks = areas.length ? [low, (low + high) / 2, high].map((value) => html("span", {}, figure(value))) : [];
   $("#histogram").replaceChildren(html("div", { class: "bars" }, bars), html("div", { class: "ticks" }, ticks));
-  $("#size-unit").textContent = areas.length ? `${counted(areas.length, "object")}, whole area in ${objects[0].row.unit}²` : "";
+  $("#size-unit").textContent = areas.length
+    ? `${counted(areas.length, "object")}, whole area in ${objects[0].row.unit}²`
+    : "";
 }
 
 watch(["image", "minScore", "step", "classes"], () => {

@@ -8,7 +8,8 @@ export const ENOUGH = 10; // outlines, as `fit` advises
 const PENCIL = "m4 16 1-4 8-8 3 3-8 8zm8-11 3 3";
 const BIN = "M4 6h12M8 6V4h4v2M6 6l1 11h6l1-11";
 
-const small = (title, path, onclick) => html("button", { class: "square", title, "aria-label": title, onclick }, icon(path));
+const small = (title, path, onclick) =>
+  html("button", { class: "square", title, "aria-label": title, onclick }, icon(path));
 
 function rename(row, name) {
   const input = html("input", { value: name, maxlength: 100, "aria-label": "Class name" });
@@ -73,7 +74,11 @@ watch(["classes", "label"], drawClasses);
 watch(["image", "classes", "step", "failed"], () => {
   if (state.step !== "outline") return;
   const rows = shown().map(outlineRow);
-  const none = html("p", { class: "note" }, state.image ? "Nothing yet. Click an object in the picture to outline it." : "");
+  const none = html(
+    "p",
+    { class: "note" },
+    state.image ? "Nothing yet. Click an object in the picture to outline it." : "",
+  );
   $("#outlines").replaceChildren(...(rows.length ? rows : [none]));
   Object.assign($("#finished"), { checked: Boolean(state.image?.finished), disabled: !state.image });
 });

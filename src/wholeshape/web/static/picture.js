@@ -11,9 +11,9 @@ watch(["status"], () => {
   const hatch = (colour) =>
     svg(
       "pattern",
-      { id: hatchName(colour), width: 6, height: 6, patternUnits: "userSpaceOnUse" },
-      svg("rect", { width: 6, height: 6, fill: "#000", "fill-opacity": 0.3 }),
-      svg("rect", { width: 2, height: 6, fill: colour }),
+      { id: hatchName(colour), width: 7, height: 7, patternUnits: "userSpaceOnUse" },
+      svg("rect", { width: 7, height: 7, fill: "#000", "fill-opacity": 0.14 }),
+      svg("rect", { width: 1.4, height: 7, fill: colour }),
     );
   if (!$("pattern")) $("defs").append(...state.status.palette.map(hatch));
 });
@@ -28,9 +28,9 @@ watch(["image"], () => {
   picture.replaceWith(svg("image", { id: "picture", preserveAspectRatio: "none", href, ...size }));
 });
 
-watch(["image", "problem", "current"], () => {
+watch(["image", "problem", "current", "stale"], () => {
   const notice = $("#notice");
-  notice.hidden = Boolean(state.image);
+  notice.hidden = Boolean(state.image) && !state.stale;
   notice.className = state.problem ? "problem" : "waiting";
   const busy = reviewing() && state.status.model ? "Finding the objects…" : "Opening…";
   $("b", notice).textContent = state.problem ? "This image cannot be shown" : busy;

@@ -1,10 +1,10 @@
 // The third step's panel: the two sliders, and the verdicts on an object and on the image.
 
-import { accept, command, remove, stackedWith, swap, toggleFinished } from "./actions.js";
+import { accept, command, mayFinish, remove, stackedWith, swap, toggleFinished } from "./actions.js";
 import { $, counted, figure, html } from "./dom.js";
 import { openAt } from "./images.js";
 import { classMenu } from "./outline.js";
-import { chosen, colourOf, shown, state, update, watch } from "./state.js";
+import { chosen, colourOf, linked, shown, state, update, watch } from "./state.js";
 
 watch(["status", "image", "minScore", "peel"], () => {
   const { model, loading, lowestScore } = state.status;
@@ -20,7 +20,10 @@ watch(["status", "image", "minScore", "peel"], () => {
   $("#peel").title = model?.seeThrough ? "See-through objects have no order" : "Lift off the layers, from the front";
 });
 
-$("#score").oninput = ({ target }) => update({ minScore: target.valueAsNumber });
+$("#score").oninput = ({ target }) => {
+  update({ minScore: target.valueAsNumber });
+  if (!chosen()) update({ selected: null });
+};
 $("#score").onchange = ({ target }) => command("score", { score: target.valueAsNumber });
 $("#peel").oninput = ({ target }) => update({ peel: target.valueAsNumber });
 
@@ -31,8 +34,14 @@ function areaLine({ whole_area, whole_area_low, whole_area_high, unit }) {
 
 function verdicts(object) {
   const swaps = stackedWith(object).map((other) => {
-    const words = object.hiders.includes(other.key) ? "Put in front of" : "Put behind";
-    return html("button", { title: "Swap in depth (S)", onclick: () => swap(other) }, `${words} ${other.number}`);
+    const [arrow, words] = object.hiders.includes(other.key) ? ["↑", "Put in front of"] : ["↓", "Put behind"];
+    const title = `${words} ${other.number}`;
+    const button = html(
+      "button",
+      { title, "aria-label": title, onclick: () => swap(other) },
+      `${arrow} ${other.number}`,
+    );
+    return linked(button, [other.key]);
   });
   const name = state.classes.length > 1 ? classMenu(object) : html("span", {}, object.label);
   const swatch = html("i", { class: "swatch", "--colour": colourOf(object) });
@@ -45,18 +54,27 @@ function verdicts(object) {
       html("button", { title: "Mend it with the brush (B)", onclick: () => update({ tool: "brush" }) }, "Repair"),
       html("button", { title: "Teach that no object is here (Delete)", onclick: () => remove() }, "Delete"),
     ),
-    html("div", { class: "verdicts" }, swaps),
+    html("div", { class: "swaps" }, html("small", {}, swaps.length ? "Swap depth with" : ""), swaps),
   ];
 }
 
 watch(["image", "selected", "minScore", "classes"], () => {
   const object = chosen();
-  const help = html("p", { class: "note" }, "Select an object to accept, repair, delete or reorder it. Outline a missed one with the Click tool.");
+  const help = html(
+    "p",
+    { class: "note" },
+    "Select an object to accept, repair, delete or reorder it. Outline a missed one with the Click tool.",
+  );
   $("#chosen").replaceChildren(...(object ? verdicts(object) : [help]));
+});
 
+watch(["image", "minScore", "stale", "status"], () => {
   const open = shown().filter(({ own }) => !own).length;
   const words = open ? `Accept ${counted(open, "result")} and finish` : "Finish this image";
-  Object.assign($("#finish"), { disabled: !state.image, textContent: state.image?.finished ? "✓ Finished. Reopen" : words });
+  Object.assign($("#finish"), {
+    disabled: !mayFinish(),
+    textContent: state.image?.finished ? "✓ Finished. Reopen" : words,
+  });
   $("#finish").classList.toggle("primary", !state.image?.finished);
 });
 

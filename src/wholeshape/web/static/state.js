@@ -6,6 +6,7 @@ export const state = {
   step: "outline",
   current: null, // the key of the open image
   image: null, // its size and objects, once they have come
+  stale: false, // they are still without the results that this step shows
   problem: null, // why it cannot be shown
   selected: null, // an object's key
   pointed: [], // the keys under the pointer, in the picture, the table or the histogram
@@ -61,7 +62,12 @@ export function colourOf(object) {
 
 export function classColour(label) {
   const { classes, palette } = state.status;
-  return palette[Math.max(0, classes.findIndex(({ name }) => name === label)) % palette.length];
+  return palette[
+    Math.max(
+      0,
+      classes.findIndex(({ name }) => name === label),
+    ) % palette.length
+  ];
 }
 
 /** Makes an element stand for these objects: it points at them, and lights up when one is pointed at or selected. */
@@ -75,7 +81,10 @@ export function linked(element, keys) {
 function light(element, pointed = new Set(state.pointed)) {
   const keys = element.dataset.keys.split(" ");
   element.classList.toggle("selected", keys.includes(state.selected));
-  element.classList.toggle("pointed", keys.some((key) => pointed.has(key)));
+  element.classList.toggle(
+    "pointed",
+    keys.some((key) => pointed.has(key)),
+  );
   return element;
 }
 

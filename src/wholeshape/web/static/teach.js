@@ -13,7 +13,8 @@ function setProgress(bar, done, total) {
 function advice({ teaching, model }, count) {
   if (teaching) return "You can go on working meanwhile, or close this tab. New edits go into the next teaching.";
   if (!count) return "Outline some objects first.";
-  if (count < ENOUGH) return `It can start from ${counted(count, "outline")}, but ${ENOUGH} to 50 give a far better model.`;
+  if (count < ENOUGH)
+    return `It can start from ${counted(count, "outline")}, but ${ENOUGH} to 50 give a far better model.`;
   return model ? "Teaching again takes in your corrections." : "This takes a few minutes, and you can go on working.";
 }
 
@@ -21,9 +22,19 @@ watch(["status"], () => {
   const { status } = state;
   const { teaching, model, error } = status;
   const count = outlineCount();
-  const figures = [[count, "outlines"], [status.outlined, "images"], [status.finished, "finished"]];
-  $("#examples").replaceChildren(...figures.map(([value, name]) => html("div", {}, html("b", {}, String(value)), name)));
-  Object.assign($("#teach"), { hidden: Boolean(teaching), disabled: !count, textContent: model ? "Teach again" : "Teach" });
+  const figures = [
+    [count, "outline"],
+    [status.outlined, "image"],
+  ].map(([n, noun]) => [n, n === 1 ? noun : `${noun}s`]);
+  figures.push([status.finished, "finished"]);
+  $("#examples").replaceChildren(
+    ...figures.map(([value, name]) => html("div", {}, html("b", {}, String(value)), name)),
+  );
+  Object.assign($("#teach"), {
+    hidden: Boolean(teaching),
+    disabled: !count,
+    textContent: model ? "Teach again" : "Teach",
+  });
   $("#teach").classList.toggle("primary", !model);
   $("#teach-note").textContent = advice(status, count);
   Object.assign($("#teach-error"), { hidden: !error, textContent: sentence(error ?? "") });
@@ -47,7 +58,10 @@ watch(["status"], () => {
   const searching = model && !error && model.searched < images;
   $("#activity").hidden = !(teaching || searching || loading);
   $("#activity span").textContent = teaching ? "Teaching" : loading ? "Loading the model" : "Finding objects";
-  setProgress($("#activity progress"), ...(teaching ? [teaching.done, teaching.total] : [model?.searched, model && images]));
+  setProgress(
+    $("#activity progress"),
+    ...(teaching ? [teaching.done, teaching.total] : [model?.searched, model && images]),
+  );
 });
 
 $("#teach").onclick = () => command("teach");

@@ -11,12 +11,37 @@ const LINGER_MS = 400; // an image that is only leafed past is not analysed
 
 const RING = "M10 3a7 7 0 1 0 0 14 7 7 0 0 0 0-14";
 export const TOOLS = {
-  select: ["V", "Select", "M5 3v13l3.5-3.5L11 18l2-1-2.5-5.3H15z", "Click an object to select it. Drag to pan, scroll to zoom."],
-  click: ["C", "Click", "m3 17 9-9M13 2v2m0 6v2m3-5h2M8 7h2m5.2-2.2L16.5 3.5m-1.3 5.7 1.3 1.3", "Click an object to outline it. Shift-click adds a part, right-click removes one."],
-  add: ["E", "Add", `${RING}m0 4v6m-3-3h6`, "Click a part to add it. With nothing selected, this starts an object, even inside another."],
+  select: [
+    "V",
+    "Select",
+    "M5 3v13l3.5-3.5L11 18l2-1-2.5-5.3H15z",
+    "Click an object to select it. Drag to pan, scroll to zoom.",
+  ],
+  click: [
+    "C",
+    "Click",
+    "m3 17 9-9M13 2v2m0 6v2m3-5h2M8 7h2m5.2-2.2L16.5 3.5m-1.3 5.7 1.3 1.3",
+    "Click an object to outline it. Shift-click adds a part, right-click removes one.",
+  ],
+  add: [
+    "E",
+    "Add",
+    `${RING}m0 4v6m-3-3h6`,
+    "Click a part to add it. With nothing selected, this starts an object, even inside another.",
+  ],
   remove: ["R", "Remove", `${RING}m-3 7h6`, "Click a part to remove it from the selected object."],
-  brush: ["B", "Brush", "m17 3-8 7 2 2zM8 12c-4 0-2 4-5 5 5 1 7-1 7-3z", "Paint what shows of the selected object, or start a new one. Right-drag erases."],
-  hidden: ["H", "Hidden", "M3 9l6-6M3 15 15 3M7 17 17 7m-4 10 4-4", "Paint where the selected object goes on behind something."],
+  brush: [
+    "B",
+    "Brush",
+    "m17 3-8 7 2 2zM8 12c-4 0-2 4-5 5 5 1 7-1 7-3z",
+    "Paint what shows of the selected object, or start a new one. Right-drag erases.",
+  ],
+  hidden: [
+    "H",
+    "Hidden",
+    "M3 9l6-6M3 15 15 3M7 17 17 7m-4 10 4-4",
+    "Paint where the selected object goes on behind something.",
+  ],
   erase: ["X", "Erase", "m8 17-5-5 9-9 6 6-8 8zm-1-9 6 6m-5 3h9", "Drag to erase from the selected object."],
 };
 const PAINTS = ["brush", "hidden", "erase"];
@@ -64,7 +89,8 @@ function beginStroke(event) {
   if (mode !== "brush" && !state.selected) return needsObject();
   const whose = subject(!state.selected);
   const radius = state.brush / 2 / view.zoom;
-  const colour = mode === "erase" ? "#000" : colourOf({ ...whose, ...state.image.objects.find((o) => o.key === whose.key) });
+  const colour =
+    mode === "erase" ? "#000" : colourOf({ ...whose, ...state.image.objects.find((o) => o.key === whose.key) });
   const line = svg("polyline", { stroke: colour, "stroke-width": 2 * radius });
   const points = [];
   $("#sketch").append(line);
@@ -115,7 +141,12 @@ export const gesturing = () => Boolean(gesture);
 
 $("#tools").append(
   ...Object.entries(TOOLS).map(([tool, [key, name, path]]) =>
-    html("button", { "data-tool": tool, title: `${name} (${key})`, onclick: () => update({ tool }) }, icon(path), html("span", {}, name)),
+    html(
+      "button",
+      { "data-tool": tool, title: `${name} (${key})`, onclick: () => update({ tool }) },
+      icon(path),
+      html("span", {}, name),
+    ),
   ),
 );
 $("#brush-size input").oninput = (event) => update({ brush: event.target.valueAsNumber });

@@ -25,7 +25,10 @@ function place(x, y, zoom) {
 
 function fittingZoom() {
   const { width, height } = state.image;
-  return Math.max(1e-3, Math.min((canvas.clientWidth - 2 * PADDING) / width, (canvas.clientHeight - 2 * PADDING) / height));
+  return Math.max(
+    1e-3,
+    Math.min((canvas.clientWidth - 2 * PADDING) / width, (canvas.clientHeight - 2 * PADDING) / height),
+  );
 }
 
 export function fit() {
