@@ -18,7 +18,7 @@ from wholeshape.priors.view import Expectation
 from wholeshape.priors.window import Grid, Pixels
 
 # The whole shape takes in the pixels believed at least this much. Expected IoU is highest a little under a half.
-INCLUDED = 0.45
+INCLUDED = 0.48
 # Fainter beliefs are dropped, which keeps their crops small.
 NEGLIGIBLE = 0.01
 # The weight of a finder's guess at the whole shape, beside the prior's.

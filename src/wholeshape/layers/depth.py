@@ -17,10 +17,10 @@ from wholeshape.layers.arrange import in_batches, ordered
 from wholeshape.layers.completion import hidden_belief, thing
 from wholeshape.layers.crowd import Crowd, expected_size
 from wholeshape.layers.energy import Field, Region, minimise
-from wholeshape.layers.grouping import Depths, group
+from wholeshape.layers.grouping import Nearer, group
 from wholeshape.layers.levels import Levels, find_levels, pieces
 from wholeshape.layers.nearness import Near, filled, nearness
-from wholeshape.layers.surfaces import steps, surfaces, values_in
+from wholeshape.layers.surfaces import comparison, steps, surfaces
 from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import Expectation, View
 from wholeshape.priors.window import Grid
@@ -40,7 +40,7 @@ def find_layers(
     """An image that a few levels explain goes by the paper's method, and any other as measured depth."""
     values, noise = nearness(image, near)
     values = filled(values, prior.size)
-    levels = find_levels(values / np.float32(noise))
+    levels = find_levels(values / np.float32(noise), prior.size)
     things = _measured(values, noise, prior, traits) if levels is None else _flat(levels, prior, traits, setting)
     if len(traits.labels) > 1:
         things = [replace(one, label=prior.match(View.of(one.whole, one.whole.size)).label) for one in things]
@@ -48,12 +48,12 @@ def find_layers(
 
 
 def _objects(
-    masks: Sequence[Mask], depths: Sequence[Depths], prior: Prior, traits: Traits
+    masks: Sequence[Mask], nearer: Nearer, prior: Prior, traits: Traits
 ) -> tuple[list[Part], list[int], float]:
-    """The parts that the pieces make, nearest first; the largest piece of each; and the size of a whole object."""
+    """The parts that the pieces make; the largest piece of each; and the size of a whole object."""
     largest = max((mask.area for mask in masks), default=0)
     size = expected_size([mask for mask in masks if mask.area >= TELLING * largest], prior, traits)
-    objects = sorted(group(masks, depths, size, prior), key=lambda members: -sum(depths[members[0]]))
+    objects = group(masks, nearer, size, prior)
     visible = [Mask.union([masks[k] for k in members], masks[0].frame) for members in objects]
     parts = [Part(mask, label=traits.labels[0]) for mask in visible]
     return parts, [members[0] for members in objects], expected_size(visible, prior, traits)
@@ -61,17 +61,17 @@ def _objects(
 
 def _measured(values: Grid, noise: float, prior: Prior, traits: Traits) -> list[Thing]:
     masks = surfaces(values, noise, prior.size)
-    ranges = [np.quantile(values_in(mask, values), [0.25, 0.75]) for mask in masks]
-    parts, _, size = _objects(masks, [(low - 2 * noise, high + 2 * noise) for low, high in ranges], prior, traits)
+    parts, _, size = _objects(masks, comparison(masks, values, noise), prior, traits)
     leads = {pair: step / STEP for pair, step in steps([part.visible for part in parts], values, noise).items()}
     return ordered(parts, size, prior, known=leads)
 
 
 def _flat(levels: Levels, prior: Prior, traits: Traits, setting: Setting) -> list[Thing]:
     masks, intensities = pieces(levels)
-    parts, seeds, size = _objects(masks, [(level, level) for level in intensities], prior, traits)
+    parts, seeds, size = _objects(masks, lambda j, k: intensities[j] - intensities[k], prior, traits)
+    order = sorted(range(len(parts)), key=lambda k: -intensities[seeds[k]])
+    parts, own = [parts[k] for k in order], [intensities[seeds[k]] for k in order]
     crowd = Crowd.of([part.visible for part in parts], size, seams=False)
-    own = [intensities[seed] for seed in seeds]
     front = [[j for j in near if own[j] > own[k]] for k, near in enumerate(crowd.near)]
     views = (crowd.view(k, covers if setting == "SP (multi)" else ()) for k, covers in enumerate(front))
     expectations = list(in_batches(views, prior))

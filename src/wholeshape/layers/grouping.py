@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -11,8 +11,8 @@ from wholeshape.layers.crowd import Crowd, grown
 from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import View
 
-Depths = tuple[float, float]
-"""The range of a piece's nearness, lowest first."""
+Nearer = Callable[[int, int], float]
+"""For two pieces: positive if the first is nearer, negative if it is further, and 0 if they may be one surface."""
 
 # With less than this share of a whole object's area, a piece is no object by itself.
 SCRAP = 0.02
@@ -21,23 +21,27 @@ MINOR = 0.12
 # Pieces this close, in sizes, may be one with nothing between them: a thin joint is easily lost.
 JOINT = 0.12
 # Two pieces are one object unless joining them adds more mismatch than this share of the smaller one's area.
-FOREIGN = 0.4
+FOREIGN = 0.2
 
 
-def group(pieces: Sequence[Mask], depths: Sequence[Depths], size: float, prior: Prior) -> list[list[int]]:
+def group(pieces: Sequence[Mask], nearer: Nearer, size: float, prior: Prior) -> list[list[int]]:
     """The indices of each object's pieces, the largest first.
 
     The largest piece left starts an object, and takes in those at its depth that its shape explains. Only pieces
     within its reach are tried, so the work is linear in their number.
     """
     near = Crowd.of(pieces, size, seams=False).near
-    front = [[j for j in others if depths[j][0] > depths[k][1]] for k, others in enumerate(near)]
-    peers = [[j for j in others if _meet(depths[j], depths[k])] for k, others in enumerate(near)]
-    cut = [bool(peers[k]) and _touches(piece, [pieces[j] for j in front[k]], 2) for k, piece in enumerate(pieces)]
+    touching = [_touching(k, pieces, others, 1) for k, others in enumerate(near)]
+    peers = [[j for j in others if nearer(j, k) == 0] for k, others in enumerate(near)]
+    # Pieces at one depth that touch were told apart by a fold, and either may hide the other.
+    front = [
+        [j for j in others if nearer(j, k) > 0 or (j in touching[k] and j in peers[k])] for k, others in enumerate(near)
+    ]
+    cut = [bool(peers[k] and _touching(k, pieces, front[k], 2)) for k in range(len(pieces))]
 
     def may_join(k: int, members: Sequence[int]) -> bool:
         hidden_joint = cut[k] and any(cut[j] for j in members)
-        return hidden_joint or _touches(pieces[k], [pieces[j] for j in members], max(round(JOINT * size), 2))
+        return hidden_joint or bool(_touching(k, pieces, members, max(round(JOINT * size), 2)))
 
     objects: dict[int, list[int]] = {}
     owner: dict[int, int] = {}
@@ -45,6 +49,7 @@ def group(pieces: Sequence[Mask], depths: Sequence[Depths], size: float, prior: 
         seeds = sorted({owner[j] for j in peers[k] if j in owner})
         seeds = [seed for seed in seeds if may_join(k, objects[seed])]
         if pieces[k].area >= MINOR * size**2:
+            seeds = [seed for seed in seeds if not set(objects[seed]) & set(touching[k])]
             # Smaller pieces at this depth may yet join either, so they are neither evidence for nor against.
             open_ = [pieces[j] for j in front[k] + [j for j in peers[k] if j not in owner]]
             costs = [_added_mismatch([pieces[j] for j in objects[s]], pieces[k], open_, size, prior) for s in seeds]
@@ -56,13 +61,10 @@ def group(pieces: Sequence[Mask], depths: Sequence[Depths], size: float, prior: 
     return [members for members in objects.values() if sum(pieces[k].area for k in members) >= SCRAP * size**2]
 
 
-def _meet(first: Depths, second: Depths) -> bool:
-    return first[0] <= second[1] and second[0] <= first[1]
-
-
-def _touches(piece: Mask, others: Sequence[Mask], margin: int) -> bool:
-    close = [other for other in others if not (piece.box.grown(margin) & other.box).empty]
-    return bool(close) and any(map(grown(piece, margin).overlap, close))
+def _touching(index: int, pieces: Sequence[Mask], others: Sequence[int], margin: int) -> list[int]:
+    close = [j for j in others if not (pieces[index].box.grown(margin) & pieces[j].box).empty]
+    wide = grown(pieces[index], margin) if close else pieces[index]
+    return [j for j in close if wide.overlap(pieces[j])]
 
 
 def _distance(first: Mask, second: Mask) -> float:

@@ -13,7 +13,7 @@ from wholeshape.core.masks import Box, Mask
 from wholeshape.layers.energy import Field, Region, sweep
 from wholeshape.layers.nearness import is_backdrop
 from wholeshape.layers.occluders import EIGHT
-from wholeshape.priors.window import Grid
+from wholeshape.priors.window import Grid, Pixels
 
 # A 3 × 3 block is flat if its variance is under this, in units of the noise's. Blocks across an edge are not.
 FLAT = 1.8
@@ -22,8 +22,8 @@ APART = 1.5
 # A level needs this many flat blocks, and this share of all of them.
 FEWEST_BLOCKS, LEAST_SHARE = 3, 1e-5
 BIN = 0.25
-# Flat-shaded means that this share of the flat blocks lie at a level, and that this share of all blocks are flat.
-AT_A_LEVEL, MOSTLY_FLAT = 0.95, 0.4
+# Flat-shaded means that this share of all blocks are flat, and that the levels leave at most this share of the objects.
+MOSTLY_FLAT, UNEXPLAINED = 0.4, 0.05
 # A block is at a level if its mean is within this: three of its own deviations.
 AT = 1.0
 # Edges are blended if this share of the pixels along them lie further than STRAY from every level.
@@ -40,7 +40,7 @@ class Levels:
     nearest: NDArray[np.integer]
 
 
-def find_levels(u: Grid) -> Levels | None:
+def find_levels(u: Grid, size: float) -> Levels | None:
     """The levels of an image in units of its noise, or None if it is not flat-shaded.
 
     k-means runs on the histogram of flat blocks, where noise is a third as strong and blended edge pixels don't
@@ -61,10 +61,12 @@ def find_levels(u: Grid) -> Levels | None:
         cluster = _nearest(centres, values)
         close = counts * (abs(centres - values[cluster]) < APART)
         values = np.bincount(cluster, close * centres) / np.bincount(cluster, close)
-    if counts[abs(centres - values[_nearest(centres, values)]) < AT].sum() < AT_A_LEVEL * len(samples):
-        return None
     values, missing = values.astype(np.float32), np.isnan(u)
-    if missing.any() and not is_backdrop(abs(u - values[0]) < STRAY):  # the objects stand in open space
+    if not _explained(u, values, mean, cores, commonest=centres[counts.argmax()]):
+        return None
+    if missing.any() and not is_backdrop(
+        abs(u - values[0]) < STRAY, u > values[0], size
+    ):  # the objects stand in open space
         values = np.insert(values, 0, values[0] - 10 * STRAY)
     u = _sharpened(np.where(missing, values[0], u), values, mean, cores)
     nearest = _nearest(u, values)
@@ -133,13 +135,26 @@ def _nearest(u: NDArray[np.floating], values: NDArray[np.floating]) -> NDArray[n
     return np.searchsorted((values[1:] + values[:-1]) / 2, u)
 
 
-def _sharpened(u: Grid, values: NDArray[np.float32], mean: Grid, cores: NDArray[np.bool_]) -> Grid:
+def _explained(u: Grid, values: NDArray[np.float32], mean: Grid, cores: Pixels, commonest: float) -> bool:
+    """Whether the levels account for what is not background. A gentle slope is flat between them, a steep one nowhere."""
+    objects = abs(mean - commonest) > STRAY
+    gentle = mean[objects & cores]
+    steep = u[objects & ~ndimage.maximum_filter(cores, 7)]
+    strays = np.count_nonzero(_distance(gentle, values) > AT) + np.count_nonzero(_distance(steep, values) > STRAY)
+    return bool(strays <= UNEXPLAINED * np.count_nonzero(objects))
+
+
+def _distance(u: Grid, values: NDArray[np.float32]) -> Grid:
+    return abs(u - values[_nearest(u, values)])
+
+
+def _sharpened(u: Grid, values: NDArray[np.float32], mean: Grid, cores: Pixels) -> Grid:
     """Where edges are blended, move each edge pixel to the level on either side that it is closer to.
 
     Otherwise the rim between a near object and the background would pass for a sliver of a level in between.
     """
     rim = u[~cores]
-    if not rim.size or np.mean(abs(rim - values[_nearest(rim, values)]) > STRAY) < BLENDED:
+    if not rim.size or np.mean(_distance(rim, values) > STRAY) < BLENDED:
         return u
     high = ndimage.maximum_filter(np.where(cores, mean, -np.inf), 7)
     low = ndimage.minimum_filter(np.where(cores, mean, np.inf), 7)

@@ -17,8 +17,9 @@ Near = Literal["bright", "dark"]
 LEAST_NOISE = 0.002
 # A gap in the measurements is filled if it is narrower than this, or a hole with less area than this squared, in sizes.
 GAP, HOLE = 0.08, 0.5
-# A surface is a backdrop, not an object, if it takes this share of the image's border or of its area.
-BORDER, AREA = 0.12, 0.25
+# A surface is a backdrop, not an object, if it takes this share of the image's border, or if one piece of it spans
+# this share of the image and this many objects' areas.
+BORDER, SPAN, OBJECTS = 0.12, 0.25, 6
 # Statistics of the whole image are taken on about this many pixels.
 SAMPLES = 50_000
 
@@ -64,8 +65,13 @@ def filled(values: Grid, size: float) -> Grid:
     return np.where(space[holes], np.float32(np.nan), values[tuple(nearest)])
 
 
-def is_backdrop(surface: Pixels) -> bool:
-    return bool(_border(surface).mean() >= BORDER or surface.mean() >= AREA)
+def is_backdrop(surface: Pixels, nearer: Pixels, size: float) -> bool:
+    """A surface counts as one piece where it may go on behind `nearer`, the pixels in front of it."""
+    if _border(surface).mean() >= BORDER:
+        return True
+    pieces = ndimage.label(surface | nearer)[0] * ndimage.minimum_filter(surface, 3)
+    span = max((surface[box].size for box in ndimage.find_objects(pieces) if box), default=0)
+    return span >= max(SPAN * surface.size, OBJECTS * size**2)
 
 
 def _border(values: np.ndarray) -> np.ndarray:

@@ -37,6 +37,7 @@ ROUND, REUSE = 48, 3
 FILTER_RATE, OTHER_RATE = 0.06, 0.006
 # Poses searched: in teaching, in use, and where nothing is near that could hide the object.
 TEACHING_POSES, POSES, FEW_POSES = 32, 64, 8
+EVEN, WEIGH = 0.05, 0
 CALIBRATION_TRIALS = 600
 # The window's margin around the expected whole shape, as a share of its height and width.
 MARGIN = 0.14
@@ -147,6 +148,8 @@ def _lessons(repertoire: Repertoire, exemplars: Exemplars, partners: Partners, r
         truth = 2 * (codes != EMPTY).view(np.uint8) + trial.hidden
         truth[trial.unknown | (codes == SEEN)] = 4
         targets = shares(truth, question.window, (SIDE, SIDE), 5)[[3, 1, 2, 0]]
+        # A mostly hidden shape has many cells to get wrong, and most of that is chance.
+        targets *= (EVEN / (EVEN + targets[:2].sum() / SIDE**2)) ** WEIGH
         rows.append(np.concatenate([question.inputs, question.turned(targets)]))
     return np.stack(rows)
 

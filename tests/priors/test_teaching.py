@@ -1,0 +1,95 @@
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from wholeshape import gallery, store
+from wholeshape.core.examples import Example, Outline
+from wholeshape.core.lesson import Lesson, Silhouette, Traits, silent
+from wholeshape.core.masks import Mask
+from wholeshape.priors import boltzmann, learned
+from wholeshape.priors.calibration import Calibration
+from wholeshape.priors.exemplars import Exemplars
+from wholeshape.priors.occlusions import any_trial
+from wholeshape.priors.shapes import Repertoire
+from wholeshape.priors.view import FRONT, SEEN, View
+from wholeshape.teaching.lesson import prepare
+
+PRIORS = [boltzmann.BoltzmannPrior, learned.LearnedPrior]
+
+
+@pytest.fixture(autouse=True)
+def few_steps(monkeypatch):
+    monkeypatch.setattr(learned, "STEPS_WITHOUT_PHOTOS", 2)
+    monkeypatch.setattr(boltzmann, "STEPS", (4, 2, 2))
+    monkeypatch.setattr(boltzmann, "VARIATIONS", 64)
+    monkeypatch.setattr(boltzmann, "CALIBRATION_TRIALS", 4)
+
+
+def lesson_of(shapes, **options):
+    return prepare([Example(None, (Outline(Mask.from_array(shape)),)) for shape in shapes], **options)
+
+
+def half_hidden(shape):
+    shape = np.pad(shape, 40)
+    cover = np.zeros_like(shape)
+    cover[:, shape.shape[1] // 2 :] = True
+    return View.of(Mask.from_array(shape & ~cover), shape.sum() ** 0.5, [Mask.from_array(cover)])
+
+
+@pytest.mark.parametrize("kind", PRIORS)
+def test_the_seed_decides_the_prior_and_its_file_restores_it(kind):
+    lesson, reports = lesson_of(gallery.silhouettes(5)), []
+    first = kind.fit(lesson, np.random.default_rng(1), lambda *report: reports.append(report))
+    again, other = (kind.fit(lesson, np.random.default_rng(seed), silent) for seed in (1, 2))
+    data = store.dumps(first.state())
+    assert data == store.dumps(again.state()) != store.dumps(other.state())
+    assert reports[-1][1] == reports[-1][2] == len(reports)
+    view = half_hidden(gallery.silhouettes(1, seed=9)[0])
+    (before,), (after,) = first.expect([view]), kind.from_state(store.loads(data, "prior")).expect([view])
+    assert before.window == after.window and np.array_equal(before.covered, after.covered)
+
+
+@pytest.mark.parametrize("kind", PRIORS)
+@pytest.mark.parametrize("shape", [np.ones((1, 1), bool), np.ones((1, 400), bool), np.eye(300, dtype=bool)])
+def test_one_degenerate_example_still_teaches(kind, shape, rng):
+    (answer,) = kind.fit(lesson_of([shape]), rng, silent).expect([half_hidden(np.ones((9, 9), bool))])
+    assert np.isfinite(answer.covered).all() and np.isfinite(answer.mismatch)
+
+
+def test_the_paper_prior_never_loads_torch():
+    code = "import sys, wholeshape.priors.boltzmann, wholeshape.layers.depth; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_the_cut_side_of_an_example_teaches_nothing(rng):
+    y, x = np.indices((100, 100)) - 50
+    disc, cover = np.hypot(y, x) < 25, x > 8
+    cut = Silhouette(Mask.from_array(disc & ~cover), Mask.from_array(cover), "disc")
+    repertoire = Repertoire.of(Lesson((), (cut,), Traits(("disc",), (30, 50))))
+    for _ in range(10):
+        trial = any_trial(repertoire, 0, {0: []}, rng)
+        assert trial.unknown.sum() > 500
+        assert (trial.view.codes[trial.unknown] >= FRONT).mean() > 0.3
+        assert not (trial.view.codes[trial.unknown] == SEEN).any()
+
+
+def test_the_search_finds_the_whole_box_and_can_leave_a_shape_out(rng):
+    shapes = gallery.silhouettes(12)
+    lesson = lesson_of(shapes, rotate=False)
+    exemplars = Exemplars.of(Repertoire.of(lesson), rng)
+    shape = lesson.silhouettes[3].mask.values
+    matches = exemplars.search(half_hidden(shape), 64)
+    top, left, bottom, right = matches.weights @ matches.boxes
+    assert (bottom - top, right - left) == pytest.approx(shape.shape, rel=0.15)
+    assert 3 in exemplars.sources[matches.indices // 2]
+    assert 3 not in exemplars.sources[exemplars.search(half_hidden(shape), 64, [3]).indices // 2]
+
+
+def test_the_interval_is_a_point_when_nothing_is_hidden_and_widens_with_doubt():
+    calibration = Calibration()
+    assert calibration.interval(100, np.zeros((0, 0))) == (100, 100)
+    sure, unsure = (calibration.interval(100, np.full(n, 40 / n)) for n in (41, 80))
+    assert 100 <= unsure[0] < sure[0] < 140 < sure[1] < unsure[1]
+    assert calibration.fit(0) == 1 and calibration.fit(calibration.mismatch) == 0.5
