@@ -88,9 +88,9 @@ class Folder:
 
     def check_no_input(self, inputs: Iterable[Path]) -> None:
         root = self.path.resolve()
-        for path in inputs:
-            real = path.resolve()
-            if real.is_relative_to(root) and self._digests(real.relative_to(root).as_posix()):
+        ours = {str(root / path) for (path,) in self._sql("SELECT path FROM files WHERE image IS NOT NULL")}
+        for path in inputs if ours else ():
+            if os.path.realpath(path) in ours:
                 raise InputError(f"{path}: this input would be overwritten; choose another output folder")
 
     def finished(self, stamps: Mapping[str, str]) -> set[str]:

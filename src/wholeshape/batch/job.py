@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
 from wholeshape.core.scene import Scene
+from wholeshape.finders.paper import Explanation, PaperFinder
 from wholeshape.formats.images import PlaneChoice, read_image
 from wholeshape.formats.read import Annotations, read_annotations
 from wholeshape.formats.records import to_record
@@ -22,9 +23,6 @@ from wholeshape.model import Model
 from wholeshape.pictures.canvas import jpeg
 from wholeshape.pictures.figure import figure
 from wholeshape.pictures.overlay import overlay
-
-if TYPE_CHECKING:
-    from wholeshape.finders.explanation import Explanation
 
 T = TypeVar("T")
 OVERLAYS, FIGURES, EXPLANATIONS = "overlays", "figures", "explanations"
@@ -85,6 +83,10 @@ class Job:
     model: Model
     settings: Settings
 
+    def __post_init__(self) -> None:
+        if self.settings.explain and not isinstance(self.model.finder, PaperFinder):
+            raise InputError("--explain draws the paper's finder, so it needs a model taught with --preset paper")
+
     @cached_property
     def annotations(self) -> Annotations:
         assert self.settings.annotations
@@ -122,7 +124,7 @@ class Job:
             pictures[EXPLANATIONS] = explain(scene.image, explanation)
         depth = self.settings.command == "layers" and scene.image.pixels.dtype != np.uint8
         record = {
-            "coco": to_record(scene, task.path),
+            "coco": to_record(scene, task.path if task.path.exists() else None),
             "objects": measure.table(scene, depth=depth),
             "counts": measure.counts(scene, self.labels),
         }

@@ -36,6 +36,7 @@ def run(
     tasks: Sequence[Task],
     output: Path,
     *,
+    sources: Sequence[Path] = (),
     formats: Sequence[str] = (),
     runner: Runner = run_locally,
     overwrite: bool = False,
@@ -45,12 +46,12 @@ def run(
     """Leave `output` as one uninterrupted run would. `report` is told of each image that is skipped, as it happens.
 
     Earlier results of these images are replaced if anything about them has changed. Results of other images are
-    another batch, which only `overwrite` removes.
+    another batch, which only `overwrite` removes. `sources` are the files that the tasks were listed from.
     """
     writers = [WRITERS[name] for name in dict.fromkeys(["coco", *formats])]
     failures: dict[str, str] = {}
     with opened(output) as folder:
-        folder.check_no_input([*filter(None, [job.settings.annotations]), *(task.path for task in tasks)])
+        folder.check_no_input([*sources, *(task.path for task in tasks)])
         folder.check_free([OBJECTS, IMAGES, *(writer.target for writer in writers), *job.settings.subfolders])
         if not overwrite:
             _check_same_batch(folder, tasks)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -21,15 +22,17 @@ LONGEST_NAME = 200  # bytes: most file systems allow 255, and a number and an ex
 
 def image_tasks(images: Iterable[str | Path], output: Path) -> list[Task]:
     files = find_images(images, exclude=output)
-    stems = file_stems([file.name for file in files])
-    return [Task(file.name, stem, file.path.absolute()) for file, stem in zip(files, stems, strict=True)]
+    names = [_text(file.name) for file in files]
+    return [
+        Task(name, stem, file.path.absolute()) for file, name, stem in zip(files, names, file_stems(names), strict=True)
+    ]
 
 
 def annotation_tasks(annotations: Annotations) -> list[Task]:
     entries = annotations.entries
     if annotations.bare or not any(entry.has_image for entry in entries):
         raise InputError(f"{annotations.path}: it has masks, but their images were not found")
-    names = ["/".join(tail) for tail in distinct_tails([parts(entry.name) for entry in entries])]
+    names = [_text("/".join(tail)) for tail in distinct_tails([parts(entry.name) for entry in entries])]
     return [
         Task(name, stem, (entry.image_path or entry.source.parent / name).absolute(), index)
         for index, (entry, name, stem) in enumerate(zip(entries, names, file_stems(names), strict=True))
@@ -38,12 +41,7 @@ def annotation_tasks(annotations: Annotations) -> list[Task]:
 
 def file_stems(names: Sequence[str]) -> Iterator[str]:
     """Relative paths that differ on any file system. A name loses its extension, unless that alone tells it apart."""
-    paths = [
-        PurePosixPath(
-            *(p.encode(errors="ignore")[-LONGEST_NAME:].decode(errors="ignore") for p in parts(name) or ["_"])
-        )
-        for name in names
-    ]
+    paths = [PurePosixPath(*(_shortened(part) for part in parts(name) or ["_"])) for name in names]
     uses, taken = Counter(fold(str(path.parent / path.stem)) for path in paths), set()
     for path in paths:
         short = str(path.parent / path.stem)
@@ -51,6 +49,15 @@ def file_stems(names: Sequence[str]) -> Iterator[str]:
         stem = next(s for s in chain([first], (f"{first}-{n}" for n in count(2))) if fold(s) not in taken)
         taken.add(fold(stem))
         yield stem
+
+
+def _text(name: str) -> str:
+    """Bytes that are not UTF-8, as old archives leave in names, fit in no table and no journal."""
+    return re.sub(r"[\ud800-\udfff]", "_", name)
+
+
+def _shortened(part: str) -> str:
+    return part.encode()[-LONGEST_NAME:].decode(errors="ignore")
 
 
 def stamps(job: Job, tasks: Sequence[Task]) -> dict[str, str]:

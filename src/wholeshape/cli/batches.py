@@ -80,10 +80,10 @@ def complete(model: ModelFile, annotations: Path, /, *, options: Options) -> int
     Args:
         annotations: The visible masks, in any format that fit reads, with their images.
     """
-    return _run(model, (), options, command="complete", annotations=annotations.absolute())
+    return _run(model, (annotations,), options, command="complete", annotations=annotations.absolute())
 
 
-def _run(model: Path, images: tuple[Path, ...], options: Options, **particular: Any) -> int:
+def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular: Any) -> int:
     with progress_bars() as progress:
         from wholeshape.batch.job import Job, Settings
         from wholeshape.batch.run import run
@@ -92,7 +92,7 @@ def _run(model: Path, images: tuple[Path, ...], options: Options, **particular: 
 
         shared = {name: getattr(options, name) for name in ("figure", "pixel_size", "unit", "channel", "plane")}
         settings = Settings(**shared, **particular)
-        tasks = [] if settings.annotations else image_tasks(images, options.output)
+        tasks = [] if settings.annotations else image_tasks(sources, options.output)
         # With a scheduler the device is the workers', and this machine need not have one like it.
         job = Job(wholeshape.load(model, options.weights, "cpu" if options.scheduler else options.device), settings)
         if settings.annotations:
@@ -104,6 +104,7 @@ def _run(model: Path, images: tuple[Path, ...], options: Options, **particular: 
                 job,
                 tasks,
                 options.output,
+                sources=sources,
                 formats=options.format,
                 runner=runner,
                 overwrite=options.overwrite,

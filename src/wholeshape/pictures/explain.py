@@ -34,7 +34,7 @@ def explain(image: Image, steps: Explanation) -> Picture:
         "Input": photo,
         "Hierarchy: coarse colours, finer lines": _over(dimmed, _hierarchy(steps.hierarchy)),
         "Boundaries: sharp (yellow), soft (blue)": _over(dimmed, boundaries),
-        "Orientation: red across, cyan up": _over(dimmed, _coloured(steps.orientation[1] / np.pi % 1, "hsv")),
+        "Orientation: red horizontal, cyan vertical": _over(dimmed, _coloured(steps.orientation[1] / np.pi % 1, "hsv")),
         f"Voting map: best score {steps.score:.2f}": votes,
         "Back-projection": _over(dimmed, _coloured(steps.back_projection, "inferno")),
         "Coverage of the model": ImageOps.pad(coverage, photo.size, color="white"),
