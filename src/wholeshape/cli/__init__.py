@@ -27,6 +27,7 @@ COMMANDS: list[Callable[..., int | None]] = [
     batches.layers,
     batches.complete,
     scoring.evaluate,
+    serving.serve,
 ]
 for place, command in enumerate(COMMANDS):
     app.command(command, sort_key=place)
