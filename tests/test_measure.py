@@ -68,6 +68,12 @@ def test_a_worm_that_bites_its_tail_is_followed_all_the_way_round():
     assert measure.dimensions(mask).length == pytest.approx(2 * np.pi * 40, rel=0.05)
 
 
+@pytest.mark.parametrize("turn", [1, 1j, -1, -1j])
+def test_a_worm_curled_like_a_six(turn):
+    mask, length = tube(turn * np.r_[np.linspace(-90, 0, 200), 30j - 30j * np.exp(2.8j * (T + 1))], 8)
+    assert measure.dimensions(mask).length == pytest.approx(length, rel=0.05)
+
+
 @settings(max_examples=40, deadline=None, derandomize=True)
 @given(arrays(bool, st.tuples(st.integers(1, 9), st.integers(1, 9))).filter(np.any))
 def test_any_speck_has_positive_dimensions(pixels):

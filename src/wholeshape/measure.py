@@ -130,18 +130,23 @@ def _centre_line_length(shape: NDArray[np.bool_], radius: NDArray[Any]) -> float
 def _neighbour_graph(skeleton: NDArray[np.bool_], points: NDArray[np.intp]) -> csr_array:
     """Links each pixel of a padded skeleton to its eight neighbours."""
     index = np.cumsum(skeleton).reshape(skeleton.shape) - 1
-    around = points[:, None] + np.array([(0, 1), (1, -1), (1, 0), (1, 1)])
+    around = points[:, None] + np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
     source, side = np.nonzero(skeleton[around[..., 0], around[..., 1]])
     target = index[*around[source, side].T]
     return csr_array((np.ones(len(source)), (source, target)), shape=(len(points), len(points)))
 
 
 def _longest_path(graph: csr_array, root: int) -> list[int]:
-    """The longest path in a spanning tree, so that a closed curl is followed round and not cut short."""
-    tree = csgraph.breadth_first_tree(graph, root, directed=False)
-    start = csgraph.breadth_first_order(tree, root, directed=False)[0][-1]
-    reached, parent = csgraph.breadth_first_order(tree, start, directed=False)
-    path = [reached[-1]]
-    while path[-1] != start:
-        path.append(parent[path[-1]])
-    return path
+    """The deepest path from either far end. Searching depth first follows a closed curl all the way round."""
+    paths = []
+    for _ in range(2):
+        root = csgraph.breadth_first_order(graph, root, return_predecessors=False)[-1]
+        reached, parent = (array.tolist() for array in csgraph.depth_first_order(graph, root))
+        depth = {root: 0}
+        for node in reached[1:]:
+            depth[node] = depth[parent[node]] + 1
+        path = [max(depth, key=depth.__getitem__)]
+        while path[-1] != root:
+            path.append(parent[path[-1]])
+        paths.append(path)
+    return max(paths, key=len)

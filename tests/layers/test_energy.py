@@ -56,8 +56,8 @@ def test_running_products_give_equation_10(rng):
 def test_only_the_occlusion_aware_energy_lets_the_prior_fill_what_is_covered(occlusion):
     u = np.zeros((30, 30), np.float32)
     u[5:25, 5:15], u[:, 15:20] = 5, 10
-    box, wanted = Box.of(u.shape), np.full(u.shape, -3, np.float32)
-    wanted[5:25, 5:25] = 3
+    box, wanted = Box.of(u.shape), np.full(u.shape, -2, np.float32)
+    wanted[5:25, 5:25] = 2
     prior = Expectation(Window.of(box), wanted, wanted, 0.0)
     regions = [Region((u == 10).astype(np.float32), box, 10), Region((u == 5).astype(np.float32), box, 5, prior)]
     front, back = (region.q > 0.5 for region in minimise(Field(u, 0.0), regions, occlusion))

@@ -13,7 +13,7 @@ from itertools import islice
 from pathlib import Path
 
 from distributed import Client, Future, KilledWorker, WorkerPlugin, as_completed, get_worker
-from distributed.comm import CommClosedError
+from distributed.comm import CommClosedError, get_address_host_port
 
 from wholeshape.batch.job import Failure, Job, Keep, Result, Runner, Task, attempt
 from wholeshape.core.errors import InputError
@@ -48,6 +48,7 @@ class Carrier(WorkerPlugin):
 def connected(address: str, weights: Path | None, device: str | None) -> Iterator[Runner]:
     """A runner on the scheduler at this address. `weights` and `device` are as the workers see them."""
     try:
+        get_address_host_port(address)  # a Client that fails on a malformed address prints a traceback as it goes
         client = Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"{address}: no Dask scheduler answers there ({error})") from error

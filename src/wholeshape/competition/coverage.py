@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from wholeshape.core.masks import Box
 from wholeshape.interpretations.exemplars import Exemplars
-from wholeshape.interpretations.matching import CELL
 from wholeshape.interpretations.poses import Pose
 from wholeshape.interpretations.segments import Interpretations, Segments
 from wholeshape.votes.centres import LEVEL_WEIGHTS
@@ -59,7 +58,7 @@ def cover(
     claims = np.zeros((2, len(rivals), side, side))  # eq. 24 times p(s | d)
     to_model = np.array([pose.to_model for pose in poses])
     _project(voters, rival, level, share, weight, segments.pixels, segments.starts, exemplars.inside, to_model,
-             box.top, box.left, projected, claims)  # fmt: skip
+             voters.centres, box.top, box.left, projected, claims)  # fmt: skip
 
     scale = np.average([poses[k].scale for k in voters.pose], weights=weight)
     volume, covered = np.zeros(len(segments.level)), np.zeros((side, side))
@@ -104,6 +103,7 @@ def _project(
     starts: NDArray,
     inside: NDArray,
     to_model: NDArray,
+    centres: NDArray,
     top: int,
     left: int,
     projected: NDArray,
@@ -116,7 +116,7 @@ def _project(
         shape, image, model = inside[voters.exemplar[n]], projected[level[rival[n]]], claims[voters.kind[n], rival[n]]
         claim = weight[n] * abs(a * d - b * c) / MODEL_CELL**2
         for i in range(starts[voters.segment[n]], starts[voters.segment[n] + 1]):
-            down, right = pixels[0, i] - CELL * voters.y[n], pixels[1, i] - CELL * voters.x[n]
+            down, right = pixels[0, i] - centres[n, 0], pixels[1, i] - centres[n, 1]
             v, u = a * down + b * right + side / 2, c * down + d * right + side / 2
             if 0 <= v < side and 0 <= u < side and shape[np.uint32(v), np.uint32(u)]:
                 model[np.uint32(v) // MODEL_CELL, np.uint32(u) // MODEL_CELL] += claim

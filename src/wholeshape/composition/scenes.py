@@ -20,6 +20,7 @@ from wholeshape.evidence.features import resized
 from wholeshape.teaching.lesson import silhouettes
 
 ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
+STEADY_SIZE = 0.3  # the deviation of log size that objects at one distance may have
 PASTE_ZOOM = (0.8, 1.25)  # of a pasted object against the rest of its scene
 TILT = math.radians(10)  # upright objects still lean
 PLAIN_SHARE = 0.15  # of scenes get nothing pasted, so that real contacts and edges keep their weight
@@ -96,6 +97,8 @@ def compose(
     sizes = [actor.whole.size for _, actor in everyone]
     # Where the user states sizes beyond those of the examples, zooming supplies them.
     zooms = ZOOM[0] * min(1, traits.sizes[0] / min(sizes)), ZOOM[1] * max(1, traits.sizes[1] / max(sizes))
+    # Objects whose sizes vary much are seen at many distances, and the far ones are the last that people outline.
+    zooms = zooms[0] * math.exp(-max(np.log(sizes).std() - STEADY_SIZE, 0)), zooms[1]
     length = scale * float(np.median([max(actor.whole.box.shape) for _, actor in cutouts]))
     studio = _Studio(traits, (side, side), rng)
     while True:

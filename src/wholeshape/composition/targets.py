@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from wholeshape.composition.scenes import Actor, Composition
 from wholeshape.core.masks import Box, Mask
-from wholeshape.evidence.features import CELL, Features, extract
+from wholeshape.evidence.features import CELL, Features, normalised, see_all, see_kinds
 from wholeshape.pretrained.source import Pretrained
 
 FINE = 2  # working pixels a side at which masks are compared: finer than the logits, so edges land between cells
@@ -60,7 +60,8 @@ class Exercise:
             .half()
             .to(pretrained.device)
         )
-        features = extract(scene.pixels[None], pretrained).cast(torch.float16)
+        pixels = normalised(scene.pixels[None], pretrained.device)
+        features = see_all(pixels, see_kinds(pixels, pretrained), pretrained).cast(torch.float16)
         return cls(features, scene.actors, dense, owners)
 
     def answer(self, owner: int, box: Box) -> Tensor:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -51,8 +51,8 @@ def cut(maps: Tensor, box: Box, factor: int) -> Tensor:
     return maps[:, box.top * factor : box.bottom * factor, box.left * factor : box.right * factor]
 
 
-def joined(parts: Sequence[Features], axis: int = 0) -> Features:
-    return Features(*(torch.cat(maps, axis) for maps in zip(*parts, strict=True)))
+def joined(parts: Sequence[Features]) -> Features:
+    return Features(*(torch.cat(maps) for maps in zip(*parts, strict=True)))
 
 
 def resized(rgb: RGB, frame: Frame) -> Tensor:
@@ -67,27 +67,41 @@ def working_frame(frame: Sequence[int], scale: float) -> Frame:
     return height, width
 
 
+def normalised(pixels: Tensor, device: str) -> Tensor:
+    """B × 3 × H × W from 0 to 1, to B × H × W × 3 as the networks expect it."""
+    pixels = pixels.to(device).permute(0, 2, 3, 1)
+    return (pixels - pixels.new_tensor(MEAN)) / pixels.new_tensor(DEVIATION)
+
+
+def see_kinds(pixels: Tensor, pretrained: Pretrained) -> Tensor:
+    """DINOv2's features of normalised pixels: a fifth of the cost of all, and enough to tell where to look."""
+
+    def encode(planes: Tensor) -> list[Tensor]:
+        small = F.interpolate(
+            planes, [s // PATCH * dino.PATCH for s in planes.shape[2:]], mode="bilinear", antialias=True
+        )
+        return [dino.encode(pretrained.dino, small.to(pretrained.dtype))]
+
+    return _in_blocks(encode, pixels)[0]
+
+
+def see_all(pixels: Tensor, kinds: Tensor, pretrained: Pretrained) -> Features:
+    maps = _in_blocks(lambda planes: hiera.encode(pretrained.sam_encoder, planes.to(pretrained.dtype)), pixels)
+    return Features(kinds, maps[0], maps[1], maps[2], pixels)
+
+
 @torch.no_grad()
-def extract(pixels: Tensor, pretrained: Pretrained) -> Features:
-    """The features of B × 3 × H × W working pixels from 0 to 1."""
-    pixels = pixels.to(pretrained.device).permute(0, 2, 3, 1)
-    pixels = (pixels - pixels.new_tensor(MEAN)) / pixels.new_tensor(DEVIATION)
+def _in_blocks(encode: Callable[[Tensor], Sequence[Tensor]], pixels: Tensor) -> list[Tensor]:
     rows, columns = (_splits(side // PATCH) for side in pixels.shape[1:3])
-    bands = [
-        joined([_block(cut(pixels, Box(top, left, bottom, right), PATCH), pretrained) for left, right in columns], 2)
-        for top, bottom in rows
-    ]
-    return joined(bands, 1)
+    bands = []
+    for top, bottom in rows:
+        blocks = [
+            encode(cut(pixels, Box(top, left, bottom, right), PATCH).permute(0, 3, 1, 2)) for left, right in columns
+        ]
+        bands.append([torch.cat(maps, 2) for maps in zip(*blocks, strict=True)])
+    return [torch.cat(maps, 1).float() for maps in zip(*bands, strict=True)]
 
 
 def _splits(patches: int) -> list[tuple[int, int]]:
     blocks = math.ceil(patches / LARGEST_BLOCK)
     return list(itertools.pairwise(patches * i // blocks for i in range(blocks + 1)))
-
-
-def _block(pixels: Tensor, pretrained: Pretrained) -> Features:
-    planes = pixels.permute(0, 3, 1, 2)
-    small = [side // PATCH * dino.PATCH for side in planes.shape[2:]]
-    dtype = pretrained.sam_encoder["no_memory_embedding"].dtype
-    kinds = dino.encode(pretrained.dino, F.interpolate(planes, small, mode="bilinear", antialias=True).to(dtype))
-    return Features(kinds, *hiera.encode(pretrained.sam_encoder, planes.to(dtype)), pixels).cast(torch.float32)

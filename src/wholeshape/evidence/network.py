@@ -14,14 +14,15 @@ from wholeshape.pretrained import dino
 WIDTHS = (96, 48, 24)  # at strides 16, 8 and 4: each costs about the same
 # How freely each of SAM's maps is adapted. Told too much of the class, its tokens start to merge neighbours.
 GAINS = (0.1, 0.25, 0.25)
+HINTS = 7  # channels for the refiner: the foreground, the seeds, and five that are learned
 SAM_WIDTHS = (256, 64, 32)
 
 
 class Evidence(NamedTuple):
     """Each is B × H × W × C. Class 0 is the background."""
 
-    maps: tuple[Tensor, Tensor, Tensor]
-    """SAM's three maps, adapted to the taught objects."""
+    maps: tuple[Tensor, ...]
+    """SAM's three maps, adapted to the taught objects, then hints at stride 4."""
     kinds: Tensor
     """Class logits at stride 4 from DINOv2 alone: coarse, but hard to fool with few examples."""
     classes: Tensor
@@ -44,8 +45,13 @@ class EvidenceNetwork(nn.Module):
         )
         self.adapters = nn.ModuleList(map(nn.Linear, WIDTHS, SAM_WIDTHS))
         self.out = nn.Linear(WIDTHS[2], classes + 2)
+        self.hints = nn.Linear(WIDTHS[2], HINTS - 2)
         for parameter in [*self.adapters.parameters(), *self.kinds.parameters()]:
             nn.init.zeros_(parameter)
+
+    def glance(self, kinds: Tensor) -> Tensor:
+        """The chance that each patch shows an object, from DINOv2's features alone."""
+        return 1 - self.kinds(F.layer_norm(kinds, (dino.WIDTH,))).softmax(-1)[..., 0]
 
     def forward(self, features: Features) -> Evidence:
         frozen = features.tokens, features.middle, features.fine
@@ -58,7 +64,9 @@ class EvidenceNetwork(nn.Module):
             x = self.mixers[level](_enlarged(self.downs[level](x), 2) + self.sides[level](side))
             maps.append(frozen[level] + self.adapters[level](x) * GAINS[level])
         kinds, out = _enlarged(self.kinds(kinds), 8), self.out(x)
-        return Evidence((maps[0], maps[1], maps[2]), kinds, kinds.detach() + out[..., 1:], out[..., :1])
+        classes, seeds = kinds.detach() + out[..., 1:], out[..., :1]
+        known = torch.cat([1 - classes.softmax(-1)[..., :1], seeds.sigmoid()], -1).detach()
+        return Evidence((*maps, torch.cat([2 * known, self.hints(x).tanh()], -1)), kinds, classes, seeds)
 
 
 class _Mixer(nn.Module):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy.special import expit, log_expit, logit
+from scipy.special import expit, logit
 
 from wholeshape.core.contract import ACCEPTED, Finder
 from wholeshape.core.examples import Example
@@ -15,7 +15,8 @@ from wholeshape.core.masks import Box
 MATCH = 0.5  # IoU
 LOWEST_SCORE = 0.1
 SLOPE = 2.0  # the odds of being real rise about this much faster than the odds of the expected IoU
-LIKELY_BIAS = 0.5  # the deviation of the prior on the bias, which keeps a few examples from moving it far
+MISLABELLED = 0.05  # people miss objects too, so no one false alarm may count for much
+LIKELY_BIAS = 0.4  # the deviation of the prior on the bias, which keeps a few examples from moving it far
 
 
 def check(finder: Finder, examples: Sequence[Example], side: int) -> tuple[Estimate, float]:
@@ -31,7 +32,7 @@ def check(finder: Finder, examples: Sequence[Example], side: int) -> tuple[Estim
     scores, ious = np.array(rows).reshape(-1, 2).T
     real, odds = ious >= MATCH, logit(np.clip(scores, 1e-3, 1 - 1e-3))
     biases = np.linspace(-2, 2, 81)
-    fit = log_expit(SLOPE * (odds + biases[:, None]) * np.where(real, 1, -1)).sum(1)
+    fit = np.log(MISLABELLED + expit(SLOPE * (odds + biases[:, None]) * np.where(real, 1, -1))).sum(1)
     bias = float(biases[np.argmax(fit - (biases / LIKELY_BIAS) ** 2 / 2)])
     accepted = expit(odds + bias) >= ACCEPTED
     found = ious[accepted & real]
@@ -39,16 +40,14 @@ def check(finder: Finder, examples: Sequence[Example], side: int) -> tuple[Estim
 
 
 def _view(example: Example, side: int) -> Box:
-    shape = np.minimum(
-        example.frame, max(side, side * side // min(example.frame)) if min(example.frame) < side else side
-    )
+    shape = np.minimum(example.frame, side)
     middles = [outline.seen.centroid[::-1] for outline in example.outlines] or [(0, 0)]
     corner = np.array(middles[len(middles) // 2]) - shape / 2
     return Box.of(shape, *np.clip(corner, 0, example.frame - shape))
 
 
 def _judged(finder: Finder, example: Example, view: Box) -> Iterator[tuple[float, float]]:
-    """Each proposal's score and IoU with its own object, less those on unknown pixels or on objects that the view cuts."""
+    """Each proposal's score and IoU with its own object, unless it lies on unknown pixels or on a cut object."""
     assert example.image is not None
     unknown, waiting = example.unknown, list(example.outlines)
     for proposal in finder.propose(example.image.rgb()[view.slices], LOWEST_SCORE):

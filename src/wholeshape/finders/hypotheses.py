@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from wholeshape.competition.coverage import Coverage, cover
 from wholeshape.competition.outline import log_odds
 from wholeshape.core.masks import Box
-from wholeshape.hierarchy.boundaries import HARD
+from wholeshape.hierarchy.boundaries import across, tangents
 from wholeshape.hierarchy.thsv import Colours
 from wholeshape.interpretations.exemplars import Exemplars
 from wholeshape.interpretations.matching import CAP, CELL
@@ -45,52 +44,67 @@ def examine(
     strongest = np.argsort(-weight, kind="stable")[:PLACED]
     best = voters.select(strongest)
     to_model = np.array([votes.poses[k].to_model for k in best.pose])
-    centres = CELL * np.column_stack([best.y, best.x]) - (box.top, box.left)
+    centres = best.centres - (box.top, box.left)
     placed = _place(exemplars.inside, best.exemplar, to_model, centres, *box.shape)
     whole = np.einsum("n,nyx->yx", (weight[strongest] / weight[strongest].sum()).astype(np.float32), placed)
     odds = log_odds(coverage.top_down, whole, colours[box.slices])
 
     mask = odds > 0
-    area = max(mask.sum(), 1)
-    shared = (placed & mask).sum((1, 2))
-    iou = shared / (area + placed.sum((1, 2)) - shared)
-    rim = mask & ~ndimage.binary_erosion(mask, border_value=1)
-    yx = np.argwhere(rim)
-    n = max(len(yx), 1)
+    labels = mask.astype(np.int32)
+    rim = tangents(labels, (across(labels) == 0) & mask)
     distance, tangent = exemplars.contour
-    gy, gx = np.gradient(np.pad(ndimage.gaussian_filter(mask.astype(np.float32), 1.5), 1, "edge"))
-    z = -np.exp(2j * np.arctan2(gy[1:-1, 1:-1][rim], gx[1:-1, 1:-1][rim]))
-    fits = []
-    for k, p, c in zip(best.exemplar, best.pose, centres, strict=True):
-        pose = votes.poses[p]
-        o = (yx - c).T
-        near = np.maximum(1 - pose.sample(distance[k], o) * pose.scale / CAP, 0)
-        fits.append((near * (1 + (pose.direct(pose.sample(tangent[k], o)) * z.conj()).real) / 2).sum() / n)
-    sharp = [
-        ndimage.binary_dilation((lv.sides[:, *box.slices] == HARD).any(0))[rim].sum() / n for lv in segments.levels
-    ]
-    c = np.pad(colours[box.slices], ((1, 1), (1, 1), (0, 0)), "edge")
-    y, x = yx.T + 1
-    g = np.sqrt(((c[y + 1, x] - c[y - 1, x]) ** 2 + (c[y, x + 1] - c[y, x - 1]) ** 2).sum(1))
+    agreed = _agreement(rim, distance, tangent, best.exemplar, to_model, centres, CAP)
+    scales = np.array([votes.poses[k].scale for k in best.pose])
     a = appearance[box.slices]
+    area = max(mask.sum(), 1)
+    n = max(np.count_nonzero(rim), 1)
+    shared = (placed & mask).sum((1, 2))
+    per = exemplars.perimeters[best.exemplar] * scales
+    la = np.log(a / (1 - a))
     measures = [
         1,
         np.log(peak.height) + 8,
-        iou.max(),
-        (shared / area).max(),
-        max(fits),
-        sharp[0],
-        sharp[2],
-        np.log(g + 0.02).sum() / n,
-        a[mask].sum() / area - 0.5,
+        (shared / (area + placed.sum((1, 2)) - shared)).max(),
+        agreed.max() / n,
+        (agreed / per).max(),
+        (agreed / np.sqrt(per * n)).max(),
+        a[mask].sum() / area - a[~mask].sum() / max((~mask).sum(), 1),
+        la[mask].sum() / area,
         a[~mask].sum() / max((~mask).sum(), 1) - 0.5,
-        np.log(coverage.top_down[mask].sum() / area + 1e-3),
         np.abs(np.tanh(odds / 2))[whole > 0.05].mean() if whole.any() else 0,
+        np.abs(np.tanh(odds / 2)).mean(),
         np.log(n / area**0.5),
-        (whole**2).sum() / max(whole.sum(), 1),
+        np.log(coverage.top_down[mask].sum() / area + 1e-3),
         np.log(votes.poses[peak.pose].scale),
     ]
     return Hypothesis(box, coverage, odds, whole, np.array(measures, float))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _agreement(
+    rim: NDArray,
+    distance: NDArray,
+    tangent: NDArray,
+    exemplar: NDArray,
+    to_model: NDArray,
+    centres: NDArray,
+    cap: float,
+) -> NDArray[np.float64]:
+    """For each posed exemplar, the length of the rim (its tangents, else 0) that runs along the contour, as in eq. 2."""
+    lengths, side = np.zeros(len(exemplar)), distance.shape[1]
+    points = np.argwhere(rim != 0)
+    for n in range(len(exemplar)):
+        (a, b), (c, d) = to_model[n]
+        scale = abs(a * d - b * c) ** -0.5
+        for y, x in points:
+            down, right = y - centres[n, 0], x - centres[n, 1]
+            v, u = a * down + b * right + side / 2, c * down + d * right + side / 2
+            if 0 <= v < side and 0 <= u < side and distance[exemplar[n], int(v), int(u)] * scale < cap:
+                along = np.sqrt(rim[y, x])
+                along = complex(c * along.imag + d * along.real, a * along.imag + b * along.real) * scale
+                alike = (1 + (along**2 * tangent[exemplar[n], int(v), int(u)].conjugate()).real) / 2
+                lengths[n] += alike * (1 - distance[exemplar[n], int(v), int(u)] * scale / cap)
+    return lengths
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,12 +14,18 @@ from wholeshape.competition.explanation import compete
 from wholeshape.core.contract import Proposal, State
 from wholeshape.core.image import RGB
 from wholeshape.core.masks import Belief, Box, Frame
-from wholeshape.evidence.features import PATCH, TOKEN, extract, resized, working_frame
-from wholeshape.evidence.network import EvidenceNetwork
+from wholeshape.evidence.features import CELL, PATCH, TOKEN, cut, normalised, resized, see_all, see_kinds, working_frame
+from wholeshape.evidence.network import Evidence, EvidenceNetwork
+from wholeshape.evidence.regions import regions
 from wholeshape.interpretations.asking import FAINT, ask
+from wholeshape.interpretations.network import Interpreter
+from wholeshape.interpretations.refiner import Refiner
 from wholeshape.pretrained.source import Pretrained
 from wholeshape.pretrained.weights import Weights
 from wholeshape.votes.agreement import Candidate, vote
+
+EQ, EA, EF, EK, ES = 1, 0.3, 0.5, 0, 0
+PARTS = ("network", "decoder", "refiner")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +34,7 @@ class LearnedFinder:
     digests: dict[str, str]
     """Of the pretrained weights that it was taught with."""
     network: EvidenceNetwork
-    interpreter: Weights
+    interpreter: Interpreter
     labels: tuple[str, ...]
     scale: float
     """Working pixels to an image pixel."""
@@ -41,28 +48,39 @@ class LearnedFinder:
     def propose(self, rgb: RGB, min_score: float) -> list[Proposal]:
         self.pretrained.require(self.digests)
         frame = rgb.shape[0], rgb.shape[1]
-        evidence = self.network(extract(resized(rgb, working_frame(frame, self.scale)), self.pretrained))
-        candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN))
-
-        classes = torch.stack([evidence.classes[0], evidence.kinds[0]], 2).softmax(-1).cpu().numpy()
-        shares = [classes[c.mask.box.slices][c.mask.values].mean(0) for c in candidates]
-        scores = [_score(c, s) for c, s in zip(candidates, shares, strict=True)]
-        scores = compete([c.mask for c in candidates], scores, self.see_through)
-        scores = special.expit(special.logit(scores) + self.bias).tolist()
-
+        pixels = normalised(resized(rgb, working_frame(frame, self.scale)), self.pretrained.device)
+        kinds = see_kinds(pixels, self.pretrained)
+        cells = pixels.shape[1] // CELL, pixels.shape[2] // CELL
         proposals = []
-        for candidate, share, score in zip(candidates, shares, scores, strict=True):
-            if score >= min_score:
-                label = self.labels[share[:, 1:].sum(0).argmax()]
-                visible, whole = _enlarged(candidate.visible, frame), _enlarged(candidate.whole, frame)
-                proposals.append(Proposal(visible, score, label, guess=whole))
+        for region in regions(self.network.glance(kinds)[0].cpu().numpy()):
+            evidence = self.network(see_all(cut(pixels, region, PATCH), cut(kinds, region, 1), self.pretrained))
+            candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN))
+            for candidate, score, label in zip(candidates, *self._judged(candidates, evidence), strict=True):
+                if score >= min_score:
+                    corner = region.top * PATCH // CELL, region.left * PATCH // CELL
+                    visible, whole = (
+                        _enlarged(b.moved(*corner, cells), frame) for b in (candidate.visible, candidate.whole)
+                    )
+                    proposals.append(Proposal(visible, score, label, guess=whole))
         return sorted(proposals, key=lambda proposal: -proposal.score)
 
+    def _judged(self, candidates: Sequence[Candidate], evidence: Evidence) -> tuple[list[float], list[str]]:
+        """Each candidate's score, once all have competed, and its class."""
+        classes = torch.stack([evidence.classes[0], evidence.kinds[0]], 2).softmax(-1).cpu().numpy()
+        shares = [classes[c.mask.box.slices][c.mask.values].mean(0) for c in candidates]
+        scores = [_score(candidate, share) for candidate, share in zip(candidates, shares, strict=True)]
+        scores = compete([candidate.mask for candidate in candidates], scores, self.see_through)
+        labels = [self.labels[share[:, 1:].sum(0).argmax()] for share in shares]
+        return special.expit(special.logit(scores) + self.bias).tolist(), labels
+
     def state(self) -> State:
+        parts = self.network.state_dict(), self.interpreter.weights.tensors, self.interpreter.refiner.state_dict()
         return {
             "pretrained": self.digests,
-            "network": {name: tensor.numpy(force=True) for name, tensor in self.network.state_dict().items()},
-            "interpreter": {name: tensor.numpy(force=True) for name, tensor in self.interpreter.tensors.items()},
+            **{
+                part: {name: t.numpy(force=True) for name, t in ts.items()}
+                for part, ts in zip(PARTS, parts, strict=True)
+            },
             "labels": self.labels,
             "settings": {
                 "scale": self.scale,
@@ -74,19 +92,26 @@ class LearnedFinder:
 
     @classmethod
     def from_state(cls, state: State, pretrained: Pretrained) -> LearnedFinder:
-        learned, tuned = (
-            {name: torch.tensor(array, device=pretrained.device) for name, array in state[part].items()}
-            for part in ("network", "interpreter")
-        )
-        network = EvidenceNetwork(len(state["labels"]))
-        network.load_state_dict(learned, assign=True)
-        return cls(
-            pretrained, state["pretrained"], network, Weights(tuned), tuple(state["labels"]), **state["settings"]
-        )
+        tensors = {
+            part: {name: torch.tensor(a, device=pretrained.device) for name, a in state[part].items()} for part in PARTS
+        }
+        network, refiner = EvidenceNetwork(len(state["labels"])), Refiner()
+        network.load_state_dict(tensors["network"], assign=True)
+        refiner.load_state_dict(tensors["refiner"], assign=True)
+        interpreter = Interpreter(Weights(tensors["decoder"]), refiner)
+        return cls(pretrained, state["pretrained"], network, interpreter, tuple(state["labels"]), **state["settings"])
 
 
 def _score(candidate: Candidate, shares: NDArray[np.float32]) -> float:
-    return float(candidate.quality * candidate.agreement**0.3 * (1 - shares[0, 0]) ** 0.5)
+    v = candidate.visible.values
+    sharp = (v > 0.8).sum() / (v > 0.2).sum()
+    return float(
+        candidate.quality**EQ
+        * candidate.agreement**EA
+        * (1 - shares[0, 0]) ** EF
+        * (1 - shares[1, 0]) ** EK
+        * sharp**ES
+    )
 
 
 def _enlarged(belief: Belief, frame: Frame) -> Belief:

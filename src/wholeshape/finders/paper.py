@@ -33,7 +33,7 @@ __all__ = ["Explanation", "PaperFinder"]
 FEWEST_PEAKS, PEAKS_PER_OBJECT = 8, 1.5  # examined in a band, for each object that would fit into the image
 CLAIMED = 0.5  # a hypothesis whose pixels belong this much to a better one is that one again
 FAINT = 0.02  # a belief below this is stored as 0, which keeps its crop small
-USUAL = np.array([-5, 1.5, 4, 0, 4, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, -0.5])
+USUAL = np.array([-5, 1.5, 0, 0, 0, 6, 4, 0, 0, 0, 0, 0, 0, 0, -0.5])
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,11 +94,8 @@ class PaperFinder:
         return teach(lesson, rng, progress)
 
     def propose(self, rgb: RGB, min_score: float) -> list[Proposal]:
-        frame = rgb.shape[0], rgb.shape[1]
-        return [
-            Proposal(found.belief(frame, self.threshold), score, found.label, found.center(frame), found.guess(frame))
-            for score, found in self.distinct([c for _, _, found in self.search(rgb) for c in found], min_score)
-        ]
+        candidates = [candidate for *_, found in self.search(rgb) for candidate in found]
+        return self.proposals(candidates, (rgb.shape[0], rgb.shape[1]), min_score)
 
     def search(
         self, rgb: RGB, usable: Sequence[NDArray[np.bool_]] | None = None
@@ -119,6 +116,12 @@ class PaperFinder:
                     measures = np.r_[hypothesis.measures, _oddness(poses[peak.pose], band, taught.spans)]
                     found.append(Candidate(hypothesis, measures, taught.label, peak, colours.shape[:2]))
                 yield segments, votes, found
+
+    def proposals(self, candidates: Sequence[Candidate], frame: Frame, min_score: float) -> list[Proposal]:
+        return [
+            Proposal(found.belief(frame, self.threshold), score, found.label, found.center(frame), found.guess(frame))
+            for score, found in self.distinct(candidates, min_score)
+        ]
 
     def distinct(self, candidates: Sequence[Candidate], min_score: float) -> list[tuple[float, Candidate]]:
         """Scored and best first, less those that a better one has explained."""

@@ -14,10 +14,9 @@ from wholeshape.composition.targets import FINE, KNOWN, SEEDS, SHARES, Exercise
 from wholeshape.core.masks import Box
 from wholeshape.evidence.features import CELL, PATCH, TOKEN, cut, joined
 from wholeshape.evidence.network import Evidence, EvidenceNetwork
-from wholeshape.interpretations.network import Answers, interpret
-from wholeshape.pretrained.weights import Weights
+from wholeshape.interpretations.network import Answers, Interpreter
 
-RATES = (4e-3, 2e-4)  # for the new evidence network, and for SAM's decoder, which must not forget
+RATES = (4e-3, 2e-4)  # for the new networks, and for SAM's decoder, which must not forget
 WARM_UP = 0.05  # of the steps
 PATCHES = 400  # in all the windows of one step
 QUESTIONS = 4  # for each window
@@ -29,16 +28,18 @@ STRAY_CHANCE = 0.5  # of a window's last question being on background, if the ev
 @dataclass(frozen=True)
 class Practice:
     network: EvidenceNetwork
-    interpreter: Weights
+    interpreter: Interpreter
     optimiser: torch.optim.Optimizer
     side: int
     """Of a window, in patches."""
     rng: np.random.Generator
 
     @classmethod
-    def of(cls, network: EvidenceNetwork, interpreter: Weights, side: int, rng: np.random.Generator) -> Practice:
-        tuned = [tensor.requires_grad_() for name, tensor in interpreter.tensors.items() if "positional" not in name]
-        groups = [{"params": list(network.parameters())}, {"params": tuned}]
+    def of(cls, network: EvidenceNetwork, interpreter: Interpreter, side: int, rng: np.random.Generator) -> Practice:
+        tuned = [
+            tensor.requires_grad_() for name, tensor in interpreter.weights.tensors.items() if "positional" not in name
+        ]
+        groups = [{"params": [*network.parameters(), *interpreter.refiner.parameters()]}, {"params": tuned}]
         return cls(network, interpreter, torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True), side, rng)
 
     @torch.enable_grad()
@@ -68,8 +69,8 @@ class Practice:
             for place in self._questions(owners, seeds.numpy(), stray.numpy()):
                 points.append((np.array(place) + self.rng.random(2)) * CELL / TOKEN)
                 answers.append(exercise.answer(owners[place], Box(*(edge * PATCH for edge in window))))
-        tokens, middle, fine = (m.repeat_interleave(QUESTIONS, 0) for m in evidence.maps)
-        guesses = interpret(self.interpreter, (tokens, middle, fine), dense.new_tensor(np.array(points)))
+        maps = [m.repeat_interleave(QUESTIONS, 0) for m in evidence.maps]
+        guesses = self.interpreter(maps, dense.new_tensor(np.array(points)))
         return _evidence_loss(evidence, dense) + _answer_loss(guesses, torch.stack(answers).to(dense.device))
 
     def _window(self, exercise: Exercise) -> Box:

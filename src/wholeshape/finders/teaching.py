@@ -22,7 +22,7 @@ from wholeshape.evidence.network import EvidenceNetwork
 from wholeshape.finders.checking import check
 from wholeshape.finders.learned import LearnedFinder
 from wholeshape.finders.practice import Practice
-from wholeshape.interpretations.network import untaught
+from wholeshape.interpretations.network import Interpreter
 from wholeshape.pretrained.source import Pretrained
 
 THICKNESS = 40  # working pixels across the thinner objects: an outline's error counts against this, not the length
@@ -61,7 +61,7 @@ def teach_finder(
     with torch.random.fork_rng([]):
         torch.manual_seed(int(rng.integers(2**63)))
         network = EvidenceNetwork(len(traits.labels)).to(pretrained.device)
-    interpreter = untaught(pretrained.sam_decoder)
+        interpreter = Interpreter.untaught(pretrained.sam_decoder)
     finder = LearnedFinder(
         pretrained, pretrained.digests, network, interpreter, traits.labels, scale, window, traits.see_through
     )

@@ -43,10 +43,7 @@ class Level:
     @cached_property
     def tangents(self) -> NDArray[np.complex64]:
         """exp(2iθ) of the sharp boundaries' direction, at the pixels beside them."""
-        sharp = (self.sides == HARD).astype(np.float32)
-        # The outward normals of a segment's own sides, summed along its boundary, round off the pixel staircase.
-        normal = _along_boundary(self.labels, sharp[0] - sharp[2] + 1j * (sharp[1] - sharp[3]), sharp.any(0))
-        return -np.exp(2j * np.angle(normal)).astype(np.complex64)
+        return tangents(self.labels, self.sides == HARD)
 
     @property
     def voters(self) -> NDArray[np.bool_]:
@@ -75,14 +72,24 @@ def classify(labels: Labels, colours: Colours) -> Level:
 
 
 @numba.njit(cache=True, nogil=True)
-def _along_boundary(labels: Labels, values: NDArray, wanted: NDArray) -> NDArray:
-    """At each wanted pixel, the sum of the values that its own segment has within two pixels."""
-    out = np.zeros_like(values)
-    for y, x in np.argwhere(wanted):
-        for v in range(max(y - 2, 0), min(y + 3, labels.shape[0])):
-            for u in range(max(x - 2, 0), min(x + 3, labels.shape[1])):
+def tangents(labels: Labels, chosen: NDArray[np.bool_]) -> NDArray[np.complex64]:
+    """exp(2iθ) along the chosen sides (4 × height × width), at the pixels that have one, and 0 elsewhere.
+
+    A segment's own outward normals are summed over two pixels around, which rounds off the pixel staircase.
+    """
+    height, width = labels.shape
+    out = np.zeros((height, width), np.complex64)
+    for y, x in np.argwhere(chosen[0] | chosen[1] | chosen[2] | chosen[3]):
+        normal = 1e-3 + 0j
+        for v in range(max(y - 2, 0), min(y + 3, height)):
+            for u in range(max(x - 2, 0), min(x + 3, width)):
                 if labels[v, u] == labels[y, x]:
-                    out[y, x] += values[v, u] * (3 - abs(v - y)) * (3 - abs(u - x))
+                    weight = (3.0 - abs(v - y)) * (3 - abs(u - x))
+                    normal += complex(
+                        weight * chosen[0, v, u] - weight * chosen[2, v, u],
+                        weight * chosen[1, v, u] - weight * chosen[3, v, u],
+                    )
+        out[y, x] = -normal / normal.conjugate()
     return out
 
 

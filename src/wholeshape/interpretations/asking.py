@@ -13,8 +13,7 @@ from scipy import ndimage
 from wholeshape.core.masks import Belief, Box, Mask
 from wholeshape.evidence.features import CELL, TOKEN, cut
 from wholeshape.evidence.network import Evidence
-from wholeshape.interpretations.network import interpret
-from wholeshape.pretrained.weights import Weights
+from wholeshape.interpretations.network import Interpreter
 
 CELLS = TOKEN // CELL
 ROUNDS = 6
@@ -37,7 +36,7 @@ class Interpretation:
     quality: float
 
 
-def ask(interpreter: Weights, evidence: Evidence, window: int) -> list[Interpretation]:
+def ask(interpreter: Interpreter, evidence: Evidence, window: int) -> list[Interpretation]:
     """Interpret the peaks of the seed map, then in further rounds what too few answers claim. `window` is in tokens."""
     foreground = (1 - evidence.classes[0].softmax(-1)[..., 0]).cpu().numpy()
     seeds = evidence.seeds[0, ..., 0].sigmoid().cpu().numpy()
@@ -73,7 +72,7 @@ def _peaks(values: NDArray[np.floating], spacing: int) -> list[tuple[int, int]]:
 
 
 def _answers(
-    interpreter: Weights, evidence: Evidence, places: list[tuple[int, int]], window: int
+    interpreter: Interpreter, evidence: Evidence, places: list[tuple[int, int]], window: int
 ) -> Iterator[Interpretation]:
     """An answer that runs into its window's edge is asked for again, in a larger window."""
     grid = np.array(evidence.maps[0].shape[1:3])
@@ -83,10 +82,13 @@ def _answers(
         points = (np.array(places[start : start + batch]) + 0.5) / CELLS
         corners = np.clip(np.round(points - shape / 2), 0, grid - shape).astype(int)
         boxes = [Box.of(shape, *corner) for corner in corners]
-        tokens, middle, fine = (torch.cat([cut(m, box, 2**k) for box in boxes]) for k, m in enumerate(evidence.maps))
-        answers = interpret(interpreter, (tokens, middle, fine), tokens.new_tensor(points - corners))
+        maps = [torch.cat([cut(m, box, m.shape[1] // grid[0]) for box in boxes]) for m in evidence.maps]
+        answers = interpreter(maps, maps[0].new_tensor(points - corners))
         beliefs = torch.threshold(answers.masks.sigmoid(), FAINT, 0).cpu().numpy()
-        for place, corner, pair, quality in zip(places[start:], corners, beliefs, answers.quality.sigmoid().tolist()):
+        qualities = answers.quality.sigmoid().tolist()
+        for place, corner, pair, quality in zip(
+            places[start : start + batch], corners, beliefs, qualities, strict=True
+        ):
             visible, whole = (Belief.from_crop(belief, *(corner * CELLS), frame) for belief in pair)
             mask, view = visible.above(), Box.of(shape * CELLS, *(corner * CELLS))
             reach = (mask | whole.above()).box.grown(1) & Box.of(frame)
@@ -95,4 +97,4 @@ def _answers(
             elif mask:
                 yield Interpretation(place, visible, whole, mask, quality)
     if again:
-        yield from _answers(interpreter, evidence, again, min(window * 3 // 2, LARGEST_WINDOW))
+        yield from _answers(interpreter, evidence, again, min(window * 3 // 4 * 2, LARGEST_WINDOW))

@@ -61,6 +61,11 @@ class Exemplars:
         return np.array(distances, np.float32), np.stack(directions)
 
     @cached_property
+    def perimeters(self) -> NDArray[np.int64]:
+        """The number of each shape's pixels that lie on its contour."""
+        return ((self.contour[0] == 0) & self.inside).sum((1, 2))
+
+    @cached_property
     def _rim(self) -> NDArray[np.int64]:
         union = self.inside.any(0)
         return np.argwhere(union & ~ndimage.binary_erosion(union)) - self.radius

@@ -20,11 +20,12 @@ from wholeshape.interpretations.exemplars import Exemplars
 from wholeshape.interpretations.poses import Pose
 
 BOUNDARY, REGION = 0, 1  # the representations d = b and d = r
-CELL = 3  # working pixels between tried offsets: a third less than the votes' σ
+CELL = 4  # working pixels between tried offsets: a little less than the votes' σ
 CAP = 7.0  # D of eq. 2, in working pixels: about a limb's width
 DIRECTIONS = 8
 FULL = 15  # a table's entry for a perfect fit: eight of them add up within a byte
-FEWEST_POINTS, POINTS = 12, 64  # sampled from a segment: about one for each cell, within these bounds
+SPACING = (3, 12)  # pixels of a boundary, and of a region, for each sampled point
+FEWEST_POINTS, POINTS = 12, 64  # in a sample
 POOREST = 0.25  # of a perfect sum; below it a match is chance
 KEPT = 512  # interpretations for each segment and representation, the best of all exemplars and poses
 SUPPRESSION = 0.25  # the radius within which an exemplar has one interpretation, in square roots of the segment's area
@@ -83,7 +84,7 @@ def tabulate(exemplars: Exemplars, poses: Sequence[Pose]) -> Tables:
 
 def sample(kind: int, y: NDArray, x: NDArray, z: NDArray) -> Points:
     """A spread of a segment's points with their directions z = exp(2iθ): its sharp boundary, or all of its pixels."""
-    count = min(len(y), POINTS, max(FEWEST_POINTS, len(y) // (CELL**2 if kind == REGION else CELL)))
+    count = min(len(y), POINTS, max(FEWEST_POINTS, len(y) // SPACING[kind]))
     # Golden-ratio steps cannot fall into step with the rows, as a fixed stride does.
     chosen = (np.arange(count) * 0.6180339887 % 1 * len(y)).astype(int) if count < len(y) else slice(None)
     channel = np.rint(np.angle(z[chosen]) * DIRECTIONS / (2 * np.pi)) % DIRECTIONS + kind * DIRECTIONS
@@ -118,15 +119,14 @@ def _best_offsets(
             if own[:, 0].max() - y > OVERHANG * rows or own[:, 1].max() - x > OVERHANG * columns:
                 continue
             sums = _correlate(values[start:], rows, columns * depth, own[:, 0] - y, (own[:, 1] - x) * depth, own[:, 2])
-            for row in range(len(sums)):
-                for column in range(sums.shape[1] // depth if _highest(sums[row]) > floors[s] else 0):
-                    for k in range(depth):
-                        at = column * depth + k
-                        if sums[row, at] > floors[s] and usable[k] and _is_peak(sums, row, at, depth, radii[s]):
-                            found[s, filled[s]] = pose, k, y + top + row, x + left + column, np.int64(sums[row, at])
-                            filled[s] += 1
-                            if filled[s] == 2 * kept:
-                                filled[s], floors[s] = _keep_best(found[s], kept)
+            for place in _summits(sums, depth, floors[s]):
+                row, at = divmod(place, sums.shape[1])
+                column, k = divmod(at, depth)
+                if sums[row, at] > floors[s] and usable[k] and _is_peak(sums, row, at, depth, radii[s]):
+                    found[s, filled[s]] = pose, k, y + top + row, x + left + column, np.int64(sums[row, at])
+                    filled[s] += 1
+                    if filled[s] == 2 * kept:
+                        filled[s], floors[s] = _keep_best(found[s], kept)
     for s in np.flatnonzero(filled > kept):
         filled[s], _ = _keep_best(found[s, : filled[s]], kept)
     return found, filled
@@ -154,22 +154,30 @@ def _correlate(table: NDArray, rows: int, run: int, ys: NDArray, xs: NDArray, ch
 
 
 @numba.njit(cache=True, nogil=True)
-def _highest(values: NDArray) -> int:
-    highest = values[0]
-    for i in range(len(values)):
-        highest = np.maximum(highest, values[i])
-    return highest
+def _summits(sums: NDArray, depth: int, floor: np.int16) -> list[int]:
+    """The flat places of the sums above `floor` that none of their four neighbours tops: a quick sieve for peaks.
+
+    The first and last rows are left out, where the segment only grazes the exemplar.
+    """
+    flat, width = sums.ravel(), sums.shape[1]
+    count = max(len(flat) - 2 * width, 0)
+    here, up, down, before, after = flat[width:], flat, flat[2 * width :], flat[width - depth :], flat[width + depth :]
+    flags = np.zeros(count + -count % 8, np.uint8)
+    for i in range(count):
+        around = np.maximum(np.maximum(up[i], down[i]), np.maximum(before[i], after[i]))
+        flags[i] = (here[i] > floor) & (here[i] >= around)
+    words = flags.view(np.uint64)
+    return [width + i for word in range(len(words)) if words[word] for i in range(8 * word, 8 * word + 8) if flags[i]]
 
 
 @numba.njit(cache=True, nogil=True)
 def _is_peak(sums: NDArray, row: int, at: int, depth: int, radius: int) -> bool:
     """Is no sum of the same exemplar within `radius` cells higher? Of equal sums, the first counts."""
     value = sums[row, at]
-    for reach in (1, radius):  # most cells fail beside themselves
-        for y in range(max(row - reach, 0), min(row + reach + 1, len(sums))):
-            for x in range(at - reach * depth, min(at + reach * depth + 1, sums.shape[1]), depth):
-                if x >= 0 and sums[y, x] >= value and (sums[y, x] > value or (y, x) < (row, at)):
-                    return False
+    for y in range(max(row - radius, 0), min(row + radius + 1, len(sums))):
+        for x in range(at - radius * depth, min(at + radius * depth + 1, sums.shape[1]), depth):
+            if x >= 0 and sums[y, x] >= value and (sums[y, x] > value or (y, x) < (row, at)):
+                return False
     return True
 
 

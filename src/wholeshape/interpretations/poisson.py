@@ -17,7 +17,7 @@ Vector = NDArray[np.float64]
 TOLERANCE = 5e-3  # of ΔU, relative: the orientation needs second derivatives to no more than that
 COARSEST = 400  # unknowns, few enough to solve directly
 OVERSHOOT = 1.7  # a correction that is constant over each block is too stiff by nearly 2 (Braess 1995)
-SMOOTHING = 2  # passes over the Hessian, which even out the staircase of a pixel boundary
+SMOOTHING = 4  # passes over the Hessian, which even out the staircase of a pixel boundary
 
 
 def solve(level: Level, wanted: NDArray[np.bool_], tolerance: float = TOLERANCE) -> NDArray[np.float64]:
@@ -53,6 +53,7 @@ def orientation(level: Level, u: NDArray[np.float64]) -> NDArray[np.complex64]:
     twice_u_xy = (u_x[down] - u_x[up]) / reach[1] + (u_y[right] - u_y[left]) / reach[0]
     # The Hessian's trace is negative, so its larger eigenvalue is the one nearer to 0; this is that one's direction.
     z = beyond[0] + beyond[2] - beyond[1] - beyond[3] + 1j * twice_u_xy
+    z *= here**2  # the staircase bends U most where it is least
     for _ in range(SMOOTHING):
         z = z + z[neighbour].sum(0)
     field = np.zeros(u.shape, np.complex64)

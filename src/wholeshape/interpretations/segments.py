@@ -1,4 +1,4 @@
-"""An image's segments, described by their shapes and interpreted as parts of exemplars (Table 1, steps 1.1 to 1.4.1)."""
+"""An image's segments, described by their shapes and interpreted as parts of exemplars (Table 1, step 1)."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from wholeshape.hierarchy.boundaries import HARD, Level
 from wholeshape.interpretations import poisson
-from wholeshape.interpretations.matching import BOUNDARY, REGION, Points, Tables, match, sample
+from wholeshape.interpretations.matching import BOUNDARY, CELL, REGION, Points, Tables, match, sample
 
 BATCH = 128  # samples matched at once, which bounds the memory for their candidates
 
@@ -53,6 +53,11 @@ class Interpretations(NamedTuple):
 
     def select(self, which: NDArray) -> Interpretations:
         return Interpretations(*(column[which] for column in self))
+
+    @property
+    def centres(self) -> NDArray[np.int32]:
+        """n × (y, x), in working pixels."""
+        return CELL * np.column_stack([self.y, self.x])
 
     @property
     def source(self) -> NDArray[np.int32]:

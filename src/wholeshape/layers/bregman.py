@@ -11,7 +11,7 @@ from wholeshape.priors.window import Grid
 PENALTY = 1.0
 
 
-def split_bregman(cost: Grid, weight: Grid, start: Grid, iterations: int = 12) -> Grid:
+def split_bregman(cost: Grid, weight: Grid, start: Grid, iterations: int = 8) -> Grid:
     """The q in [0, 1] that minimises Σ cost·q + Σ weight·|∇q|, with forward differences and a free border."""
     q = start.astype(np.float32)
     _iterate(q, np.ascontiguousarray(cost, np.float32), np.ascontiguousarray(weight, np.float32), iterations)

@@ -28,6 +28,8 @@ from wholeshape.priors.window import Grid
 Setting = Literal["no SP", "SP (single)", "SP (multi)"]
 """The paper's method and its two baselines: with no shape prior, and with a prior but no regard for occlusion."""
 
+# Compression makes the edges of an 8-bit picture ring by about this share of its range, though the rest is clean.
+RINGING = 0.015
 # Pieces under this share of the largest one's area say nothing about the size of a whole object.
 TELLING = 0.2
 # A step in measured depth of this many times the noise is worth one unit of log-odds about the order.
@@ -40,7 +42,8 @@ def find_layers(
     """An image that a few levels explain goes by the paper's method, and any other as measured depth."""
     values, noise = nearness(image, near)
     values = filled(values, prior.size)
-    levels = find_levels(values / np.float32(noise), prior.size)
+    ringing = RINGING * float(np.ptp(image.pixels)) if image.pixels.dtype == np.uint8 else 0.0
+    levels = find_levels(values / np.float32(max(noise, ringing)), prior.size)
     things = _measured(values, noise, prior, traits) if levels is None else _flat(levels, prior, traits, setting)
     if len(traits.labels) > 1:
         things = [replace(one, label=prior.match(View.of(one.whole, one.whole.size)).label) for one in things]

@@ -16,9 +16,9 @@ from wholeshape.layers.bregman import split_bregman
 from wholeshape.priors.view import Expectation
 from wholeshape.priors.window import Grid
 
-MU = 1.0
+MU = 2.5
 """μ: the prior's weight."""
-NU = 0.8
+NU = 1.8
 """ν: the cost of a pixel's length of outline, away from the image's edges."""
 EPSILON = 0.004
 """ε: the change in a sweep, as a share of the regions' area, at which to stop."""
@@ -26,7 +26,7 @@ MOST_SWEEPS = 6
 # No one pixel counts for more than this, as noise has outliers.
 CAP = 8.0
 # An edge of this many times the noise halves the cost of an outline.
-EDGE = 6.0
+EDGE = 12.0
 
 
 @dataclass(frozen=True, eq=False)

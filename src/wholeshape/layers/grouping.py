@@ -20,8 +20,9 @@ SCRAP = 0.02
 MINOR = 0.12
 # Pieces this close, in sizes, may be one with nothing between them: a thin joint is easily lost.
 JOINT = 0.12
-# Two pieces are one object unless joining them adds more mismatch than this share of the smaller one's area.
-FOREIGN = 0.2
+# Two pieces are one object unless joining them adds more mismatch, over the smaller one's area, than this many times
+# the most that is usual in the class.
+FOREIGN = 1.5
 
 
 def group(pieces: Sequence[Mask], nearer: Nearer, size: float, prior: Prior) -> list[list[int]]:
@@ -43,6 +44,7 @@ def group(pieces: Sequence[Mask], nearer: Nearer, size: float, prior: Prior) -> 
         hidden_joint = cut[k] and any(cut[j] for j in members)
         return hidden_joint or bool(_touching(k, pieces, members, max(round(JOINT * size), 2)))
 
+    foreign = FOREIGN * prior.calibration.mismatch
     objects: dict[int, list[int]] = {}
     owner: dict[int, int] = {}
     for k in sorted(range(len(pieces)), key=lambda k: -pieces[k].area):
@@ -53,7 +55,7 @@ def group(pieces: Sequence[Mask], nearer: Nearer, size: float, prior: Prior) -> 
             # Smaller pieces at this depth may yet join either, so they are neither evidence for nor against.
             open_ = [pieces[j] for j in front[k] + [j for j in peers[k] if j not in owner]]
             costs = [_added_mismatch([pieces[j] for j in objects[s]], pieces[k], open_, size, prior) for s in seeds]
-            seeds = [seed for cost, seed in sorted(zip(costs, seeds, strict=True)) if cost < FOREIGN]
+            seeds = [seed for cost, seed in sorted(zip(costs, seeds, strict=True)) if cost < foreign]
         elif len(seeds) > 1:
             seeds.sort(key=lambda seed: min(_distance(pieces[k], pieces[j]) for j in objects[seed]))
         owner[k] = seeds[0] if seeds else k

@@ -103,11 +103,15 @@ def _box(slices: tuple[slice, slice]) -> Box:
 
 
 def _starts(levels: Levels, index: int, box: Box) -> list[Region]:
-    """§3, step 2: a region for each cluster of pixels at this level that is more than a speck of noise."""
+    """§3, step 2: a region for each cluster of pixels at this level that is more than a speck of noise.
+
+    It starts a pixel under the nearer regions, so that a doubtful pixel on their border has it as the alternative.
+    """
     box = box.grown(MARGIN) & Box.of(levels.nearest.shape)
     at = levels.nearest[box.slices] == index
     crowded = at & (ndimage.uniform_filter(at.astype(np.float32), 3) > 2.5 / 9)
     clusters, _ = ndimage.label(ndimage.maximum_filter(crowded, 2 * MARGIN + 1), EIGHT)
+    at |= ndimage.maximum_filter(crowded, 3) & (levels.nearest[box.slices] > index)
     regions = []
     for k, (rows, columns) in enumerate(ndimage.find_objects(clusters), 1):
         q = (at[rows, columns] & (clusters[rows, columns] == k)).astype(np.float32)
@@ -136,7 +140,7 @@ def _nearest(u: NDArray[np.floating], values: NDArray[np.floating]) -> NDArray[n
 
 
 def _explained(u: Grid, values: NDArray[np.float32], mean: Grid, cores: Pixels, commonest: float) -> bool:
-    """Whether the levels account for what is not background. A gentle slope is flat between them, a steep one nowhere."""
+    """Whether the levels account for the objects. A gentle slope is flat between them, a steep one nowhere."""
     objects = abs(mean - commonest) > STRAY
     gentle = mean[objects & cores]
     steep = u[objects & ~ndimage.maximum_filter(cores, 7)]

@@ -130,7 +130,7 @@ def _flooded(cores: NDArray[np.int32], height: Grid, inside: Pixels) -> NDArray[
 
 
 def comparison(pieces: Sequence[Mask], near: Grid, noise: float) -> Nearer:
-    """Two pieces may be one surface if no jump parts them, and the smaller lies on the larger's plane or at its depth."""
+    """Two pieces may be one surface if no jump parts them, and the smaller has the larger's plane or depth."""
     jumps = {pair: step for pair, step in steps(pieces, near, noise).items() if abs(step) > JUMP}
     patches = [_Patch.of(piece, near, noise) for piece in pieces]
 

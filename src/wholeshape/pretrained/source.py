@@ -32,9 +32,14 @@ class Pretrained:
     folder: str | os.PathLike[str] | None
     device: str
 
+    @property
+    def dtype(self) -> torch.dtype:
+        """Of the two encoders."""
+        return fast_dtype(self.device)
+
     @cached_property
     def sam_encoder(self) -> Weights:
-        return self._read(SAM, fast_dtype(self.device), "vision_encoder", "no_memory_embedding", "mask_decoder.conv_s")
+        return self._read(SAM, self.dtype, "vision_encoder", "no_memory_embedding", "mask_decoder.conv_s")
 
     @cached_property
     def sam_decoder(self) -> Weights:
@@ -42,7 +47,7 @@ class Pretrained:
 
     @cached_property
     def dino(self) -> Weights:
-        return self._read(DINO, fast_dtype(self.device), "")
+        return self._read(DINO, self.dtype, "")
 
     @cached_property
     def digests(self) -> dict[str, str]:

@@ -38,9 +38,10 @@ def prepare(
         raise InputError("the examples hold no outlines to teach from")
 
     whole = traits.masks_are_whole(examples) if masks is None else masks == "whole"
+    examples = [_with_mask_kind(example, whole, overrule=masks is not None) for example in examples]
+    whole = any(outline.whole for example in examples for outline in example.outlines)
     if see_through is None:
         see_through = whole and traits.are_see_through(examples)
-    examples = [_with_mask_kind(example, whole, overrule=masks is not None) for example in examples]
     shapes = tuple(shape for example in examples for shape in silhouettes(example))
     concluded = Traits(
         labels=tuple(sorted({outline.label for outline in outlines})),

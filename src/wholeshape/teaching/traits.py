@@ -32,11 +32,9 @@ def touching(outlines: Sequence[Outline]) -> Iterator[tuple[Outline, Outline]]:
 
 
 def masks_are_whole(examples: Sequence[Example]) -> bool:
-    """Whole if the annotations say so or, where they are silent, if touching masks tend to share real area."""
-    stated = [o.whole for example in examples for o in example.outlines if o.whole is not None]
-    if stated:
-        return any(stated)
-    pairs = [(a.mask, b.mask) for example in examples for a, b in touching(example.outlines) if a.label == b.label]
+    """Of the outlines that do not say: whether those that touch tend to share real area."""
+    silent = ([o for o in example.outlines if o.whole is None] for example in examples)
+    pairs = [(a.mask, b.mask) for outlines in silent for a, b in touching(outlines) if a.label == b.label]
     return bool(pairs) and bool(np.mean([_really_overlap(a, b) for a, b in pairs]) >= WHOLE_SHARE)
 
 

@@ -6,10 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import ndimage
 
 from wholeshape.core.masks import Belief, Box, Mask, neighbours
 from wholeshape.interpretations.asking import Interpretation
 
+POWER = 4
+CORE = 0.0
+SMOOTH = 0
 SAME_OBJECT = 0.65  # IoU
 
 
@@ -38,9 +42,9 @@ def vote(interpretations: Sequence[Interpretation]) -> list[Candidate]:
             *(j for j in near if j > i and j not in spent and ranked[i].mask.iou(ranked[j].mask) > SAME_OBJECT),
         ]
         spent.update(voters)
-        weights = np.array([ranked[j].quality for j in voters]) ** 4 + 1e-9
+        weights = np.array([ranked[j].quality for j in voters]) ** POWER + 1e-9
         weights /= weights.sum()
-        visible = _mean([ranked[j].visible for j in voters], weights)
+        visible = _tidied(_mean([ranked[j].visible for j in voters], weights))
         whole = _mean([ranked[j].whole for j in voters], weights)
         if mask := visible.above():
             asked = [
@@ -50,6 +54,23 @@ def vote(interpretations: Sequence[Interpretation]) -> list[Candidate]:
             quality = float(weights @ [ranked[j].quality for j in voters])
             candidates.append(Candidate(visible, whole, mask, quality, agreement))
     return candidates
+
+
+def _tidied(belief: Belief) -> Belief:
+    values = belief.values
+    if SMOOTH:
+        doubt = ndimage.uniform_filter(4 * values * (1 - values), 5, mode="nearest")
+        values = values + np.clip(2 * doubt - 0.6, 0, 1) * (
+            ndimage.gaussian_filter(values, SMOOTH, mode="nearest") - values
+        )
+    if CORE:
+        pieces, count = ndimage.label(values > 0.5, np.ones((3, 3)))
+        mass = np.bincount(pieces.ravel(), np.maximum(2 * values.ravel() - 1, 0) ** 2)
+        area = np.bincount(pieces.ravel())
+        weak = (mass / np.maximum(area, 1) < CORE) & (mass < 0.2 * mass[1:].max(initial=0))
+        weak[0] = False
+        values = np.where(weak[pieces], 0.3, values)
+    return Belief(values.astype(np.float32), belief.box, belief.frame)
 
 
 def _mean(beliefs: Sequence[Belief], weights: np.ndarray) -> Belief:

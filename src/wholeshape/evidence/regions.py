@@ -1,0 +1,30 @@
+"""Where to look closely: the boxes around what a first, cheap glance takes for objects."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from wholeshape.core.masks import Box
+
+GLIMPSE = 0.1  # low, since a thin or small object fills little of a patch
+CONTEXT = 1  # patches around a glimpse
+SMALLEST = 6  # patches a side: SAM needs some background to tell an object from it
+
+
+def regions(chances: NDArray[np.float32]) -> list[Box]:
+    """Disjoint boxes, in patches, that hold every glimpse with its context."""
+    grid, wanted = np.array(chances.shape), np.zeros(chances.shape, bool)
+    for box in _boxes(chances > GLIMPSE):
+        shape = np.minimum(np.maximum(box.grown(CONTEXT).shape, SMALLEST), grid)
+        corner = np.clip((np.add(box[:2], box[2:]) - shape) // 2, 0, grid - shape)
+        wanted[Box.of(shape, *corner).slices] = True
+    while not all(wanted[box.slices].all() for box in _boxes(wanted)):
+        for box in _boxes(wanted):
+            wanted[box.slices] = True
+    return _boxes(wanted)
+
+
+def _boxes(patches: NDArray[np.bool_]) -> list[Box]:
+    return [Box(y.start, x.start, y.stop, x.stop) for y, x in ndimage.find_objects(ndimage.label(patches)[0])]
