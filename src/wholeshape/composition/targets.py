@@ -61,7 +61,7 @@ class Exercise:
             .to(pretrained.device)
         )
         pixels = normalised(scene.pixels[None], pretrained.device)
-        features = see_all(pixels, see_kinds(pixels, pretrained), pretrained).cast(torch.float16)
+        features = see_all(pixels, see_kinds(pixels, pretrained), pretrained).cast(torch.bfloat16)
         return cls(features, scene.actors, dense, owners)
 
     def answer(self, owner: int, box: Box) -> Tensor:

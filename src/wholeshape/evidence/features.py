@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -20,8 +19,7 @@ from wholeshape.pretrained.source import Pretrained
 TOKEN = 16  # working pixels a side
 CELL = 4  # working pixels a side, in the finest maps
 PATCH = 32  # working pixels to one of DINOv2's patches; every working image is a whole number of them
-# Attention costs the square of the area, and blocks of about a teaching scene's size keep the features alike.
-LARGEST_BLOCK = 24  # patches a side
+LARGEST_BLOCK = 40  # patches a side that DINOv2 sees at once, since its attention costs the square of the area
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, which both networks expect
 
 
@@ -73,35 +71,22 @@ def normalised(pixels: Tensor, device: str) -> Tensor:
     return (pixels - pixels.new_tensor(MEAN)) / pixels.new_tensor(DEVIATION)
 
 
+@torch.no_grad()
 def see_kinds(pixels: Tensor, pretrained: Pretrained) -> Tensor:
     """DINOv2's features of normalised pixels: a fifth of the cost of all, and enough to tell where to look."""
-
-    def encode(planes: Tensor) -> list[Tensor]:
-        small = F.interpolate(
-            planes, [s // PATCH * dino.PATCH for s in planes.shape[2:]], mode="bilinear", antialias=True
-        )
-        return [dino.encode(pretrained.dino, small.to(pretrained.dtype))]
-
-    return _in_blocks(encode, pixels)[0]
-
-
-def see_all(pixels: Tensor, kinds: Tensor, pretrained: Pretrained) -> Features:
-    maps = _in_blocks(lambda planes: hiera.encode(pretrained.sam_encoder, planes.to(pretrained.dtype)), pixels)
-    return Features(kinds, maps[0], maps[1], maps[2], pixels)
+    grid = [side // PATCH for side in pixels.shape[1:3]]
+    small = F.interpolate(pixels.permute(0, 3, 1, 2), [n * dino.PATCH for n in grid], mode="bilinear", antialias=True)
+    rows, columns = map(_splits, grid)
+    bands = (band.split(columns, 3) for band in small.to(pretrained.dtype).split(rows, 2))
+    return torch.cat([torch.cat([dino.encode(pretrained.dino, block) for block in band], 2) for band in bands], 1)
 
 
 @torch.no_grad()
-def _in_blocks(encode: Callable[[Tensor], Sequence[Tensor]], pixels: Tensor) -> list[Tensor]:
-    rows, columns = (_splits(side // PATCH) for side in pixels.shape[1:3])
-    bands = []
-    for top, bottom in rows:
-        blocks = [
-            encode(cut(pixels, Box(top, left, bottom, right), PATCH).permute(0, 3, 1, 2)) for left, right in columns
-        ]
-        bands.append([torch.cat(maps, 2) for maps in zip(*blocks, strict=True)])
-    return [torch.cat(maps, 1).float() for maps in zip(*bands, strict=True)]
+def see_all(pixels: Tensor, kinds: Tensor, pretrained: Pretrained) -> Features:
+    pixels = pixels.to(pretrained.dtype)
+    return Features(kinds, *hiera.encode(pretrained.sam_encoder, pixels.permute(0, 3, 1, 2)), pixels)
 
 
-def _splits(patches: int) -> list[tuple[int, int]]:
-    blocks = math.ceil(patches / LARGEST_BLOCK)
-    return list(itertools.pairwise(patches * i // blocks for i in range(blocks + 1)))
+def _splits(patches: int) -> list[int]:
+    """The sides of even blocks, in DINOv2's pixels."""
+    return [len(block) * dino.PATCH for block in np.array_split(range(patches), math.ceil(patches / LARGEST_BLOCK))]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import torch
@@ -51,21 +52,23 @@ class EvidenceNetwork(nn.Module):
 
     def glance(self, kinds: Tensor) -> Tensor:
         """The chance that each patch shows an object, from DINOv2's features alone."""
-        return 1 - self.kinds(F.layer_norm(kinds, (dino.WIDTH,))).softmax(-1)[..., 0]
+        return 1 - self.kinds(F.layer_norm(kinds, (dino.WIDTH,))).float().softmax(-1)[..., 0]
 
-    def forward(self, features: Features) -> Evidence:
+    def forward(self, features: Features, kept: Sequence[Tensor] | None = None) -> Evidence:
+        """In teaching, `kept` weighs the channels of each frozen map."""
+        features = features.cast(self.out.weight.dtype)
         frozen = features.tokens, features.middle, features.fine
         pixels = F.pixel_unshuffle(features.pixels.permute(0, 3, 1, 2), CELL).permute(0, 2, 3, 1)
-        sides = [F.layer_norm(m, m.shape[-1:]) for m in frozen]
+        normed = [F.layer_norm(m, m.shape[-1:]) for m in (features.kinds, *frozen)]
+        kinds, *sides = map(torch.mul, normed, [k.to(pixels.dtype) for k in kept]) if kept else normed
         sides[2] = torch.cat([sides[2], pixels], -1)
-        x = kinds = F.layer_norm(features.kinds, (dino.WIDTH,))
-        maps = []
+        x, maps = kinds, []
         for level, side in enumerate(sides):
             x = self.mixers[level](_enlarged(self.downs[level](x), 2) + self.sides[level](side))
             maps.append(frozen[level] + self.adapters[level](x) * GAINS[level])
-        kinds, out = _enlarged(self.kinds(kinds), 8), self.out(x)
+        kinds, out = _enlarged(self.kinds(kinds).float(), 8), self.out(x).float()
         classes, seeds = kinds.detach() + out[..., 1:], out[..., :1]
-        known = torch.cat([1 - classes.softmax(-1)[..., :1], seeds.sigmoid()], -1).detach()
+        known = torch.cat([1 - classes.softmax(-1)[..., :1], seeds.sigmoid()], -1).detach().to(x.dtype)
         return Evidence((*maps, torch.cat([2 * known, self.hints(x).tanh()], -1)), kinds, classes, seeds)
 
 

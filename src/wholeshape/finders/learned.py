@@ -78,7 +78,7 @@ class LearnedFinder:
         return {
             "pretrained": self.digests,
             **{
-                part: {name: t.numpy(force=True) for name, t in ts.items()}
+                part: {name: t.float().numpy(force=True) for name, t in ts.items()}
                 for part, ts in zip(PARTS, parts, strict=True)
             },
             "labels": self.labels,
@@ -93,7 +93,7 @@ class LearnedFinder:
     @classmethod
     def from_state(cls, state: State, pretrained: Pretrained) -> LearnedFinder:
         tensors = {
-            part: {name: torch.tensor(a, device=pretrained.device) for name, a in state[part].items()} for part in PARTS
+            part: {name: torch.tensor(a, dtype=pretrained.dtype, device=pretrained.device) for name, a in state[part].items()} for part in PARTS
         }
         network, refiner = EvidenceNetwork(len(state["labels"])), Refiner()
         network.load_state_dict(tensors["network"], assign=True)

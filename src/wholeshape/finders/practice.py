@@ -12,13 +12,16 @@ from torch.nn import functional as F
 
 from wholeshape.composition.targets import FINE, KNOWN, SEEDS, SHARES, Exercise
 from wholeshape.core.masks import Box
-from wholeshape.evidence.features import CELL, PATCH, TOKEN, cut, joined
+from wholeshape.evidence.features import CELL, PATCH, TOKEN, Features, cut, joined
 from wholeshape.evidence.network import Evidence, EvidenceNetwork
 from wholeshape.interpretations.network import Answers, Interpreter
+from wholeshape.learning import Learner, Rates
 
-RATES = (4e-3, 2e-4)  # for the new networks, and for SAM's decoder, which must not forget
+NEW_RATES = (0.02, 4e-3)
+TUNING_RATES = (0, 8e-5)  # SAM's decoder must not forget
 WARM_UP = 0.05  # of the steps
 PATCHES = 400  # in all the windows of one step
+DROPOUT = 0.0
 QUESTIONS = 4  # for each window
 CELLS = PATCH // CELL
 FRINGE_CHANCE = 0.1  # against 1 at an object's core: leftover legs and slivers get asked about too
@@ -29,35 +32,28 @@ STRAY_CHANCE = 0.5  # of a window's last question being on background, if the ev
 class Practice:
     network: EvidenceNetwork
     interpreter: Interpreter
-    optimiser: torch.optim.Optimizer
+    learner: Learner
     side: int
     """Of a window, in patches."""
     rng: np.random.Generator
 
     @classmethod
     def of(cls, network: EvidenceNetwork, interpreter: Interpreter, side: int, rng: np.random.Generator) -> Practice:
-        tuned = [
-            tensor.requires_grad_() for name, tensor in interpreter.weights.tensors.items() if "positional" not in name
-        ]
-        groups = [{"params": [*network.parameters(), *interpreter.refiner.parameters()]}, {"params": tuned}]
-        return cls(network, interpreter, torch.optim.AdamW(groups, betas=(0.9, 0.98), fused=True), side, rng)
+        tuned = [tensor for name, tensor in interpreter.weights.tensors.items() if "positional" not in name]
+        new = [*network.parameters(), *interpreter.refiner.parameters()]
+        return cls(network, interpreter, Learner([Rates(new, *NEW_RATES), Rates(tuned, *TUNING_RATES)]), side, rng)
 
     @torch.enable_grad()
     def step(self, exercises: Sequence[Exercise], done: float) -> None:
         """`done` is the share of all steps that is over after this one. The rates fall to zero in the second half."""
         chosen = self.rng.integers(len(exercises), size=round(PATCHES / self.side**2))
-        self._loss([exercises[i] for i in chosen]).backward()
-        for group, rate in zip(self.optimiser.param_groups, RATES, strict=True):
-            group["lr"] = rate * min(done / WARM_UP, 1, 2 * (1 - done))
-            torch.nn.utils.clip_grad_norm_(group["params"], 1)
-        self.optimiser.step()
-        self.optimiser.zero_grad()
+        self.learner.learn(self._loss([exercises[i] for i in chosen]), min(done / WARM_UP, 1, 2 * (1 - done)))
 
     def _loss(self, exercises: Sequence[Exercise]) -> Tensor:
         windows = [self._window(exercise) for exercise in exercises]
         features = joined([e.features.crop(window) for e, window in zip(exercises, windows, strict=True)])
         dense = torch.cat([cut(e.dense, window, CELLS) for e, window in zip(exercises, windows, strict=True)]).float()
-        evidence = self.network(features.cast(torch.float32))
+        evidence = self.network(features, self._kept(features))
         fooled = (1 - evidence.classes.detach().softmax(-1)[..., 0]) * (dense[..., SHARES][..., 0] == 1)
         fooled *= dense[..., KNOWN]
 
@@ -72,6 +68,11 @@ class Practice:
         maps = [m.repeat_interleave(QUESTIONS, 0) for m in evidence.maps]
         guesses = self.interpreter(maps, dense.new_tensor(np.array(points)))
         return _evidence_loss(evidence, dense) + _answer_loss(guesses, torch.stack(answers).to(dense.device))
+
+    def _kept(self, features: Features) -> list[Tensor]:
+        """Dropout of whole channels: with so few examples, no one feature may be relied on."""
+        draws = (self.rng.random((len(m), 1, 1, m.shape[3])) >= DROPOUT for m in features[:4])
+        return [features.kinds.new_tensor(draw / (1 - DROPOUT)) for draw in draws]
 
     def _window(self, exercise: Exercise) -> Box:
         grid, side = np.array(exercise.features.grid), self.side

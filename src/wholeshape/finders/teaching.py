@@ -60,8 +60,8 @@ def teach_finder(
 
     with torch.random.fork_rng([]):
         torch.manual_seed(int(rng.integers(2**63)))
-        network = EvidenceNetwork(len(traits.labels)).to(pretrained.device)
-        interpreter = Interpreter.untaught(pretrained.sam_decoder)
+        network = EvidenceNetwork(len(traits.labels)).to(pretrained.device, pretrained.dtype)
+        interpreter = Interpreter.untaught(pretrained.sam_decoder, pretrained.dtype)
     finder = LearnedFinder(
         pretrained, pretrained.digests, network, interpreter, traits.labels, scale, window, traits.see_through
     )

@@ -83,7 +83,7 @@ def _answers(
         corners = np.clip(np.round(points - shape / 2), 0, grid - shape).astype(int)
         boxes = [Box.of(shape, *corner) for corner in corners]
         maps = [torch.cat([cut(m, box, m.shape[1] // grid[0]) for box in boxes]) for m in evidence.maps]
-        answers = interpreter(maps, maps[0].new_tensor(points - corners))
+        answers = interpreter(maps, evidence.seeds.new_tensor(points - corners))
         beliefs = torch.threshold(answers.masks.sigmoid(), FAINT, 0).cpu().numpy()
         qualities = answers.quality.sigmoid().tolist()
         for place, corner, pair, quality in zip(

@@ -35,15 +35,15 @@ class Interpreter:
     refiner: Refiner
 
     @classmethod
-    def untaught(cls, sam: Weights) -> Interpreter:
+    def untaught(cls, sam: Weights, dtype: torch.dtype) -> Interpreter:
         """Both of our masks start as SAM's mask of the object."""
         unused = (_HEADS, "mask_decoder.pred_obj", "mask_decoder.conv_s", "prompt_encoder.mask_embed")
         tensors = {name: tensor for name, tensor in sam.tensors.items() if not name.startswith(unused)}
         source = f"{_HEADS}{OBJECT_TOKEN}"
         for name in filter(lambda name: name.startswith(source), sam.tensors):
             tensors |= {name.replace(source, role): sam[name] for role in ROLES}
-        refiner = Refiner().to(sam["mask_decoder.iou_token.weight"].device)
-        return cls(Weights({name: tensor.clone() for name, tensor in tensors.items()}), refiner)
+        refiner = Refiner().to(sam["mask_decoder.iou_token.weight"].device, dtype)
+        return cls(Weights({name: tensor.to(dtype, copy=True) for name, tensor in tensors.items()}), refiner)
 
     def __call__(self, maps: Sequence[Tensor], points: Tensor) -> Answers:
         """Interpret B places, each (y, x) in tokens within its own window of `Evidence.maps`."""
@@ -54,4 +54,4 @@ class Interpreter:
         masks = (pixels.flatten(1, 2) @ kernels).unflatten(1, pixels.shape[1:3])
         quality = decoder.head(self.weights / "mask_decoder.iou_prediction_head", tokens[:, decoder.QUALITY])
         mended, rescored = self.refiner(masks, maps[3], points * (TOKEN / CELL))
-        return Answers((masks + mended).permute(0, 3, 1, 2).contiguous(), quality[:, OBJECT_TOKEN] + rescored)
+        return Answers((masks.float() + mended).permute(0, 3, 1, 2).contiguous(), quality[:, OBJECT_TOKEN].float() + rescored)

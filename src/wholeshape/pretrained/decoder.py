@@ -31,9 +31,9 @@ def decode(sam: Weights, maps: tuple[Tensor, Tensor, Tensor], points: Tensor, in
     w, prompt = sam / "mask_decoder", sam / "prompt_encoder"
     count, (height, width) = len(points), maps[0].shape[1:3]
     places = torch.cartesian_prod(*(torch.arange(n, device=points.device) + 0.5 for n in (height, width)))
-    where = _position_code(prompt, places)
+    where = _position_code(prompt, places).to(maps[0].dtype)
     outputs = torch.cat([w["obj_score_token.weight"], w["iou_token.weight"], w["mask_tokens.weight"]])
-    clicks = _position_code(prompt, points) + prompt["point_embed.weight"][inside.long()]
+    clicks = _position_code(prompt, points).to(where.dtype) + prompt["point_embed.weight"][inside.long()]
     end = prompt["not_a_point_embed.weight"]
     asked = torch.cat([outputs.expand(count, -1, -1), clicks, end.expand(count, -1, -1)], 1)
 
@@ -70,7 +70,9 @@ def own_masks(sam: Weights, tokens: Tensor, pixels: Tensor) -> tuple[Tensor, Ten
 
 
 def _position_code(prompt: Weights, places: Tensor) -> Tensor:
-    angles = (2 * places.flip(-1) / NATIVE_SIDE - 1) @ prompt["shared_embedding.positional_embedding"] * (2 * math.pi)
+    """In float32 whatever the weights' type: the angles run to many turns."""
+    frequencies = prompt["shared_embedding.positional_embedding"].float()
+    angles = (2 * places.flip(-1) / NATIVE_SIDE - 1) @ frequencies * (2 * math.pi)
     return torch.cat([angles.sin(), angles.cos()], -1)
 
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from wholeshape.pretrained.weights import Weights
+from wholeshape.pretrained.weights import Weights, attention, stretched
 
 PATCH = 14
 WIDTH = 384
@@ -20,8 +20,8 @@ def encode(dino: Weights, pixels: Tensor) -> Tensor:
     start = dino / "embeddings"
     patches = start.convolve("patch_embeddings.projection", pixels, stride=PATCH)
     positions = start["position_embeddings"]
-    grid = positions[:, 1:].unflatten(1, (TRAINED_GRID, TRAINED_GRID)).permute(0, 3, 1, 2)
-    patches = patches + F.interpolate(grid, patches.shape[1:3], mode="bicubic").permute(0, 2, 3, 1)
+    grid = positions[:, 1:].view(TRAINED_GRID, TRAINED_GRID, WIDTH)
+    patches = patches + stretched(grid, patches.shape[1:3])
     summary = (start["cls_token"] + positions[:, :1]).expand(len(pixels), 1, WIDTH)
     x = torch.cat([summary, patches.flatten(1, 2)], 1)
     for index in range(LAYERS):
@@ -32,6 +32,7 @@ def encode(dino: Weights, pixels: Tensor) -> Tensor:
 def _layer(w: Weights, x: Tensor) -> Tensor:
     normed = w.norm("norm1", x)
     projected = (w.linear(f"attention.attention.{role}", normed) for role in ("query", "key", "value"))
-    attended = F.scaled_dot_product_attention(*(t.unflatten(-1, (HEADS, -1)).transpose(1, 2) for t in projected))
-    x = x.addcmul(w.linear("attention.output.dense", attended.transpose(1, 2).flatten(2)), w["layer_scale1.lambda1"])
+    attended = attention(*(t.unflatten(-1, (HEADS, -1)).transpose(1, 2).flatten(0, 1).contiguous() for t in projected))
+    attended = attended.unflatten(0, (-1, HEADS)).transpose(1, 2).flatten(2)
+    x = x.addcmul(w.linear("attention.output.dense", attended), w["layer_scale1.lambda1"])
     return x.addcmul(w.linear("mlp.fc2", F.gelu(w.linear("mlp.fc1", w.norm("norm2", x)))), w["layer_scale2.lambda1"])

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor
 from torch.nn import functional as F
+
+SCORES = 2**20  # of attention at a time
 
 
 @dataclass(frozen=True)
@@ -31,3 +35,23 @@ class Weights:
         """B × C × H × W in, B × H × W × C out."""
         out = F.conv2d(pixels, self[f"{name}.weight"], self[f"{name}.bias"], stride, padding)
         return out.permute(0, 2, 3, 1).contiguous()
+
+
+def attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    """Each is groups × tokens × channels. On a CPU in bfloat16, torch's fused kernel takes twice as long as this."""
+    groups, rows = max(1, SCORES // (queries.shape[1] * keys.shape[1])), max(1, SCORES // keys.shape[1])
+    out, queries = torch.empty_like(queries), queries * queries.shape[2] ** -0.5
+    for start in range(0, len(queries), groups):
+        some = slice(start, start + groups)
+        for asking, answered in zip(queries[some].split(rows, 1), out[some].split(rows, 1), strict=True):
+            torch.bmm((asking @ keys[some].mT).softmax(2), values[some], out=answered)
+    return out
+
+
+def stretched(grid: Tensor, shape: Sequence[int]) -> Tensor:
+    """A position code, H × W × C, resized bicubically. Two matrix products are far quicker than torch's own way."""
+    down, across = (
+        F.interpolate(torch.eye(old, device=grid.device)[None, None], (new, old), mode="bicubic")[0, 0]
+        for old, new in zip(grid.shape[:2], shape, strict=True)
+    )
+    return (down.to(grid.dtype) @ (across @ grid.float()).to(grid.dtype).flatten(1)).view(*shape, -1)

@@ -12,8 +12,8 @@ from wholeshape.core.masks import Belief, Box, Mask, neighbours
 from wholeshape.interpretations.asking import Interpretation
 
 POWER = 4
-CORE = 0.0
-SMOOTH = 0
+CORE = 0.5
+SMOOTH = 1.5
 SAME_OBJECT = 0.65  # IoU
 
 
