@@ -8,6 +8,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from wholeshape.devices import fast_dtype
+
 MOMENTUM = 0.9
 BETAS = (0.9, 0.98)
 NARROWEST = 16  # rows and columns of a filter bank that is worth making orthogonal
@@ -27,14 +29,14 @@ class Learner:
 
     def __init__(self, groups: Sequence[Rates]) -> None:
         self._groups = [[(weight, weight.detach().float()) for weight in group.weights] for group in groups]
-        self._filters: list[tuple[Tensor, Tensor, float, torch.dtype]] = []
+        self._filters: list[tuple[Tensor, Tensor, float]] = []
         others = []
         for group, pairs in zip(groups, self._groups, strict=True):
             others.append({"params": [], "highest": group.others})
             for weight, exact in pairs:
                 weight.requires_grad_()
                 if group.filters and _is_filter_bank(exact):
-                    self._filters.append((exact, torch.zeros_like(exact), group.filters, weight.dtype))
+                    self._filters.append((exact, torch.zeros_like(exact), group.filters))
                 else:
                     others[-1]["params"].append(exact)
         self._adam = torch.optim.Adam(others, betas=BETAS, fused=True)
@@ -50,10 +52,10 @@ class Learner:
             for group in self._adam.param_groups:
                 group["lr"] = pace * group["highest"]
             self._adam.step()
-            for exact, velocity, rate, dtype in self._filters:
+            for exact, velocity, rate in self._filters:
                 if exact.grad is not None:
                     ahead = exact.grad.add(velocity.mul_(MOMENTUM).add_(exact.grad), alpha=MOMENTUM)
-                    exact.sub_(_orthogonalised(ahead.flatten(1).to(dtype)).reshape(exact.shape), alpha=pace * rate)
+                    exact.sub_(_orthogonalised(ahead.flatten(1)).reshape(exact.shape), alpha=pace * rate)
             for pairs in self._groups:
                 for weight, exact in pairs:
                     weight.copy_(exact)
@@ -70,7 +72,7 @@ def _orthogonalised(update: Tensor) -> Tensor:
     """
     if update.shape[0] > update.shape[1]:
         return _orthogonalised(update.T).T
-    update = update / (update.norm() + 1e-12)
+    update = (update / (update.norm() + 1e-12)).to(fast_dtype(update.device.type))
     for _ in range(4):
         gram = update @ update.T
         update = torch.addmm(update, torch.addmm(gram, gram, gram, beta=QUINTIC[1], alpha=QUINTIC[2]), update, beta=QUINTIC[0])

@@ -23,7 +23,8 @@ ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
 STEADY_SIZE = 0.3  # the deviation of log size that objects at one distance may have
 PASTE_ZOOM = (0.8, 1.25)  # of a pasted object against the rest of its scene
 TILT = math.radians(10)  # upright objects still lean
-PLAIN_SHARE = 0.15  # of scenes get nothing pasted, so that real contacts and edges keep their weight
+CLOSE_SHARE, CLOSE_ZOOM = 0.35, (0.85, 1.15)
+PLAIN_SHARE = 0.6  # of close scenes get nothing pasted, so that real contacts and edges keep their weight
 OCCLUDED_SHARE = 0.3
 CROWDING = 1.2  # the most that pasted objects add, as their boxes' share of the canvas
 MOST_PASTES = 10
@@ -87,10 +88,13 @@ def compose(
     sources: Sequence[Source],
     traits: Traits,
     scale: float,
-    side: int,
+    frames: tuple[Frame, Frame],
     rng: np.random.Generator,
 ) -> Iterator[Composition]:
-    """Scenes of `side` working pixels without end. Each backdrop comes once before any comes twice."""
+    """Scenes without end. Each backdrop comes once before any comes twice.
+
+    `frames` are in working pixels: a wide one for crowds, and a close one in which an example looks much as it is.
+    """
     everyone = [(source, actor) for source in sources for actor in source.actors]
     clearness = np.array([source.clearness(actor) for source, actor in everyone])
     cutouts = [everyone[i] for i in np.flatnonzero(clearness >= min(CLEAR, np.quantile(clearness, 0.75)))]
@@ -100,13 +104,14 @@ def compose(
     # Objects whose sizes vary much are seen at many distances, and the far ones are the last that people outline.
     zooms = zooms[0] * math.exp(-max(np.log(sizes).std() - STEADY_SIZE, 0)), zooms[1]
     length = scale * float(np.median([max(actor.whole.box.shape) for _, actor in cutouts]))
-    studio = _Studio(traits, (side, side), rng)
     while True:
         for index in rng.permutation(len(backdrops)):
-            zoom = _log_uniform(rng, *zooms)
+            close = rng.random() < CLOSE_SHARE
+            studio = _Studio(traits, frames[close], rng)
+            zoom = _log_uniform(rng, *(CLOSE_ZOOM if close else zooms))
             scene = studio.view(backdrops[index], scale * zoom)
-            if rng.random() > PLAIN_SHARE:
-                room = np.clip(round(CROWDING * (side / (length * zoom)) ** 2), 2, MOST_PASTES)
+            if not close or rng.random() > PLAIN_SHARE:
+                room = np.clip(round(CROWDING * math.prod(studio.frame) / (length * zoom) ** 2), 2, MOST_PASTES)
                 for pick in rng.integers(len(cutouts), size=rng.integers((room + 1) // 2, room + 1)):
                     scene = studio.paste(scene, *cutouts[pick], scale * zoom * _log_uniform(rng, *PASTE_ZOOM))
             if scene.actors and not traits.see_through and rng.random() < OCCLUDED_SHARE:
@@ -122,12 +127,13 @@ class _Studio:
 
     def view(self, source: Source, scale: float, empty: bool = False) -> Composition:
         """Part of an example, continued by reflection, with the objects painted out of the reflections."""
-        slack = np.abs(np.array(source.frame) - self.frame[0] / scale) / 2
+        seen = np.array(self.frame) / scale
+        slack = np.abs(source.frame - seen) / 2
         origin = np.array(source.frame) / 2 + self.rng.uniform(-slack, slack)
         if source.actors:  # near an object, as far as that keeps the canvas on the image
-            near = _middle(self._one_of(source.actors).whole) + self.rng.uniform(-0.4, 0.4, 2) * self.frame[0] / scale
+            near = _middle(self._one_of(source.actors).whole) + self.rng.uniform(-0.4, 0.4, 2) * seen
             bounds = np.array(source.frame) / 2 - slack, np.array(source.frame) / 2 + slack
-            origin = np.where(np.array(source.frame) * scale > self.frame[0], np.clip(near, *bounds), origin)
+            origin = np.where(source.frame > seen, np.clip(near, *bounds), origin)
         place = self._placement(origin, np.array(self.frame) / 2, scale)
         extent, canvas = Box.of(source.frame), Box.of(self.frame)
         pixels = place.sample(source.pixels, extent, canvas, "reflection")

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,7 +14,7 @@ from scipy import special
 from wholeshape.competition.explanation import compete
 from wholeshape.core.contract import Proposal, State
 from wholeshape.core.image import RGB
-from wholeshape.core.masks import Belief, Box, Frame
+from wholeshape.core.masks import Belief, Box, Frame, Mask
 from wholeshape.evidence.features import CELL, PATCH, TOKEN, cut, normalised, resized, see_all, see_kinds, working_frame
 from wholeshape.evidence.network import Evidence, EvidenceNetwork
 from wholeshape.evidence.regions import regions
@@ -22,9 +23,8 @@ from wholeshape.interpretations.network import Interpreter
 from wholeshape.interpretations.refiner import Refiner
 from wholeshape.pretrained.source import Pretrained
 from wholeshape.pretrained.weights import Weights
-from wholeshape.votes.agreement import Candidate, vote
+from wholeshape.votes.agreement import Candidate, vote, with_foreground
 
-EQ, EA, EF, EK, ES = 1, 0.3, 0.5, 0, 0
 PARTS = ("network", "decoder", "refiner")
 
 
@@ -54,24 +54,23 @@ class LearnedFinder:
         proposals = []
         for region in regions(self.network.glance(kinds)[0].cpu().numpy()):
             evidence = self.network(see_all(cut(pixels, region, PATCH), cut(kinds, region, 1), self.pretrained))
-            candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN))
-            for candidate, score, label in zip(candidates, *self._judged(candidates, evidence), strict=True):
+            corner = region.top * PATCH // CELL, region.left * PATCH // CELL
+            for candidate, score, label in self._judged(evidence):
                 if score >= min_score:
-                    corner = region.top * PATCH // CELL, region.left * PATCH // CELL
-                    visible, whole = (
-                        _enlarged(b.moved(*corner, cells), frame) for b in (candidate.visible, candidate.whole)
-                    )
+                    visible, whole = (_enlarged(b.moved(*corner, cells), frame) for b in (candidate.visible, candidate.whole))
                     proposals.append(Proposal(visible, score, label, guess=whole))
         return sorted(proposals, key=lambda proposal: -proposal.score)
 
-    def _judged(self, candidates: Sequence[Candidate], evidence: Evidence) -> tuple[list[float], list[str]]:
-        """Each candidate's score, once all have competed, and its class."""
+    def _judged(self, evidence: Evidence) -> Iterator[tuple[Candidate, float, str]]:
+        """Each candidate in a region, with its score once all have competed, and its class."""
+        candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN))
         classes = torch.stack([evidence.classes[0], evidence.kinds[0]], 2).softmax(-1).cpu().numpy()
-        shares = [classes[c.mask.box.slices][c.mask.values].mean(0) for c in candidates]
-        scores = [_score(candidate, share) for candidate, share in zip(candidates, shares, strict=True)]
-        scores = compete([candidate.mask for candidate in candidates], scores, self.see_through)
-        labels = [self.labels[share[:, 1:].sum(0).argmax()] for share in shares]
-        return special.expit(special.logit(scores) + self.bias).tolist(), labels
+        foreground, named = 1 - classes[..., 0, 0], classes[..., 1:].sum(2)
+        scores = [candidate.support * _over(candidate.mask, foreground) for candidate in candidates]
+        scores = compete([candidate.visible for candidate in candidates], scores, self.see_through)
+        scores = special.expit(special.logit(scores) + self.bias).tolist()
+        labels = [self.labels[_over(candidate.mask, named).argmax()] for candidate in candidates]
+        return zip(with_foreground(candidates, scores, foreground), scores, labels, strict=True)
 
     def state(self) -> State:
         parts = self.network.state_dict(), self.interpreter.weights.tensors, self.interpreter.refiner.state_dict()
@@ -102,16 +101,8 @@ class LearnedFinder:
         return cls(pretrained, state["pretrained"], network, interpreter, tuple(state["labels"]), **state["settings"])
 
 
-def _score(candidate: Candidate, shares: NDArray[np.float32]) -> float:
-    v = candidate.visible.values
-    sharp = (v > 0.8).sum() / (v > 0.2).sum()
-    return float(
-        candidate.quality**EQ
-        * candidate.agreement**EA
-        * (1 - shares[0, 0]) ** EF
-        * (1 - shares[1, 0]) ** EK
-        * sharp**ES
-    )
+def _over(mask: Mask, values: NDArray[np.float32]) -> Any:
+    return values[mask.box.slices][mask.values].mean(0, dtype=float)
 
 
 def _enlarged(belief: Belief, frame: Frame) -> Belief:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,17 +12,18 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from wholeshape.composition.targets import FINE, KNOWN, SEEDS, SHARES, Exercise
-from wholeshape.core.masks import Box
+from wholeshape.core.masks import Box, Frame
 from wholeshape.evidence.features import CELL, PATCH, TOKEN, Features, cut, joined
 from wholeshape.evidence.network import Evidence, EvidenceNetwork
 from wholeshape.interpretations.network import Answers, Interpreter
 from wholeshape.learning import Learner, Rates
 
 NEW_RATES = (0.02, 4e-3)
-TUNING_RATES = (0, 8e-5)  # SAM's decoder must not forget
+TUNING_RATES = (0, 1e-4)  # SAM's decoder must not forget
 WARM_UP = 0.05  # of the steps
 PATCHES = 400  # in all the windows of one step
-DROPOUT = 0.0
+MOST_WINDOWS = 4
+DROPOUT = 0.3
 QUESTIONS = 4  # for each window
 CELLS = PATCH // CELL
 FRINGE_CHANCE = 0.1  # against 1 at an object's core: leftover legs and slivers get asked about too
@@ -46,8 +48,10 @@ class Practice:
     @torch.enable_grad()
     def step(self, exercises: Sequence[Exercise], done: float) -> None:
         """`done` is the share of all steps that is over after this one. The rates fall to zero in the second half."""
-        chosen = self.rng.integers(len(exercises), size=round(PATCHES / self.side**2))
-        self.learner.learn(self._loss([exercises[i] for i in chosen]), min(done / WARM_UP, 1, 2 * (1 - done)))
+        shape = self._shape(exercises[self.rng.integers(len(exercises))])
+        alike = [exercise for exercise in exercises if self._shape(exercise) == shape]
+        chosen = self.rng.integers(len(alike), size=min(round(PATCHES / math.prod(shape)), MOST_WINDOWS))
+        self.learner.learn(self._loss([alike[i] for i in chosen]), min(done / WARM_UP, 1, 2 * (1 - done)))
 
     def _loss(self, exercises: Sequence[Exercise]) -> Tensor:
         windows = [self._window(exercise) for exercise in exercises]
@@ -74,13 +78,17 @@ class Practice:
         draws = (self.rng.random((len(m), 1, 1, m.shape[3])) >= DROPOUT for m in features[:4])
         return [features.kinds.new_tensor(draw / (1 - DROPOUT)) for draw in draws]
 
+    def _shape(self, exercise: Exercise) -> Frame:
+        height, width = exercise.features.grid
+        return min(height, self.side), min(width, self.side)
+
     def _window(self, exercise: Exercise) -> Box:
-        grid, side = np.array(exercise.features.grid), self.side
+        grid, shape = np.array(exercise.features.grid), np.array(self._shape(exercise))
         middle = self.rng.uniform(0, grid)
         if exercise.actors:
             box = exercise.actors[self.rng.integers(len(exercise.actors))].visible.box
             middle = self.rng.uniform(box[:2], box[2:]) / PATCH
-        return Box.of((side, side), *np.clip(np.round(middle - side / 2), 0, grid - side))
+        return Box.of(shape, *np.clip(np.round(middle - shape / 2), 0, grid - shape))
 
     def _questions(self, owners: np.ndarray, seeds: np.ndarray, stray: np.ndarray) -> list[tuple[int, int]]:
         """Places on different objects, as far as there are enough, with the better seen ones more often."""

@@ -13,11 +13,12 @@ import torch
 from skimage.measure import perimeter
 
 from wholeshape.composition.presumption import with_presumed_background
-from wholeshape.composition.scenes import Source, compose
+from wholeshape.composition.scenes import CLOSE_SHARE, Source, compose
 from wholeshape.composition.targets import Exercise
 from wholeshape.core.examples import Example
 from wholeshape.core.lesson import Estimate, Lesson, Progress
-from wholeshape.evidence.features import PATCH
+from wholeshape.evidence.features import PATCH, working_frame
+from wholeshape.evidence.regions import SMALLEST
 from wholeshape.evidence.network import EvidenceNetwork
 from wholeshape.finders.checking import check
 from wholeshape.finders.learned import LearnedFinder
@@ -30,7 +31,7 @@ LONGEST = 416  # working pixels along the longer objects, so that they fit a sce
 LARGEST_SCALE = 2.0  # more would only enlarge the pixels of thin objects
 LEAST_LENGTH = 48  # working pixels, to which specks are enlarged all the same
 SCENE = 16  # patches a side
-SCENES = 110
+SCENES = 130
 STEPS = 450
 MOST_SCENES = 360  # their features take 4 MB each
 HELD_SHARE, MOST_HELD = 0.12, 6  # of the images
@@ -46,11 +47,15 @@ def teach_finder(
     scale, window = _geometry(lesson)
     kept, held = _split([example for example in lesson.examples if example.image is not None], rng)
     early, late = ([Source.of(example, traits.labels, scale) for example in part] for part in (kept, held))
-    count = min(lesson.steps(SCENES), MOST_SCENES)
+    usual = working_frame(np.median([source.frame for source in early], 0), scale)
+    height, width = np.clip(usual, SMALLEST * PATCH, SCENE * PATCH).tolist()
+    frames = (SCENE * PATCH, SCENE * PATCH), (height, width)
+    # A smaller close frame costs less, so there are more scenes.
+    count = round(min(lesson.steps(SCENES), MOST_SCENES) / (1 - CLOSE_SHARE * (1 - height * width / math.prod(frames[0]))))
     first = count - round(count * len(held) / len(kept + held))
     scenes = itertools.chain(
-        itertools.islice(compose(early, early, traits, scale, SCENE * PATCH, rng), first),
-        itertools.islice(compose(late, early + late, traits, scale, SCENE * PATCH, rng), count - first),
+        itertools.islice(compose(early, early, traits, scale, frames, rng), first),
+        itertools.islice(compose(late, early + late, traits, scale, frames, rng), count - first),
     )
     exercises = []
     for scene in scenes:

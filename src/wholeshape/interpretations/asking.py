@@ -19,7 +19,6 @@ CELLS = TOKEN // CELL
 ROUNDS = 6
 FOREGROUND = 0.3  # evidence below a half still earns a question: the answer's score decides
 VOTES = 3  # answers that must claim a place before it counts as explained
-SMALLEST_LEFTOVER = 0.06  # of the area claimed nearby: less is the fringe of a known object
 BATCH = 4096  # tokens decoded at once, which keeps the maps in the processor's cache
 LARGEST_WINDOW = 96  # tokens a side
 FAINT = 0.01  # a belief below this is stored as 0

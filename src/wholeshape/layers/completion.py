@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from wholeshape.core.contract import Part
 from wholeshape.core.image import Image
@@ -21,8 +21,9 @@ from wholeshape.priors.window import Grid, Pixels
 INCLUDED = 0.48
 # Fainter beliefs are dropped, which keeps their crops small.
 NEGLIGIBLE = 0.01
-# The weight of a finder's guess at the whole shape, beside the prior's.
+# The weight of a finder's guess at the whole shape beside the prior's, in log-odds, and the most that it may believe.
 GUESS = 0.5
+SUREST = 0.98
 
 
 def hidden_belief(
@@ -48,13 +49,14 @@ def hidden_belief(
     covered = _painted(covers, box) & ~seen
 
     def believed(where: Pixels, unmarked: bool) -> Grid:
-        belief = np.zeros(box.shape, np.float32)
-        if expectation:
-            odds = expectation.unmarked_over(box) if unmarked else expectation.covered_over(box)
-            where_likely = where & (odds > -8)
-            belief[where_likely] = expit(odds[where_likely])
+        if not expectation:
+            return part.guess.window(box) * where if part.guess else np.zeros(box.shape, np.float32)
+        odds = expectation.unmarked_over(box) if unmarked else expectation.covered_over(box)
+        belief, possible = np.zeros(box.shape, np.float32), where & (odds > -8)
+        odds = odds[possible]
         if part.guess:
-            belief += (GUESS if expectation else 1) * (part.guess.window(box) * where - belief)
+            odds += GUESS * (logit(part.guess.window(box)[possible].clip(1 - SUREST, SUREST)) - odds)
+        belief[possible] = expit(odds)
         return belief
 
     belief = believed(covered, unmarked=False)

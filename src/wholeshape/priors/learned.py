@@ -20,9 +20,11 @@ from torch.nn import functional
 
 from wholeshape.core.contract import State
 from wholeshape.core.lesson import Lesson, Progress
+from wholeshape.devices import fast_dtype
+from wholeshape.learning import Learner, Rates
 from wholeshape.priors.calibration import Calibration
 from wholeshape.priors.exemplars import Exemplars
-from wholeshape.priors.network import INPUTS, SIDE, Completer, Muon
+from wholeshape.priors.network import INPUTS, SIDE, Completer
 from wholeshape.priors.occlusions import any_trial, ordered_trial
 from wholeshape.priors.shapes import Partners, Repertoire
 from wholeshape.priors.view import BESIDE, EMPTY, FRONT, SEEN, Expectation, Match, View
@@ -37,7 +39,6 @@ ROUND, REUSE = 48, 3
 FILTER_RATE, OTHER_RATE = 0.06, 0.006
 # Poses searched: in teaching, in use, and where nothing is near that could hide the object.
 TEACHING_POSES, POSES, FEW_POSES = 32, 64, 8
-EVEN, WEIGH = 0.05, 0
 CALIBRATION_TRIALS = 600
 # The window's margin around the expected whole shape, as a share of its height and width.
 MARGIN = 0.14
@@ -148,8 +149,6 @@ def _lessons(repertoire: Repertoire, exemplars: Exemplars, partners: Partners, r
         truth = 2 * (codes != EMPTY).view(np.uint8) + trial.hidden
         truth[trial.unknown | (codes == SEEN)] = 4
         targets = shares(truth, question.window, (SIDE, SIDE), 5)[[3, 1, 2, 0]]
-        # A mostly hidden shape has many cells to get wrong, and most of that is chance.
-        targets *= (EVEN / (EVEN + targets[:2].sum() / SIDE**2)) ** WEIGH
         rows.append(np.concatenate([question.inputs, question.turned(targets)]))
     return np.stack(rows)
 
@@ -169,18 +168,14 @@ def _batches(
 
 
 def _train(network: Completer, batches: Iterator[torch.Tensor], steps: int, progress: Progress) -> None:
-    filters = {n: p for n, p in network.named_parameters() if n.endswith("weight") and p.ndim == 4 and "head" not in n}
-    others = [p for n, p in network.named_parameters() if n not in filters]
-    optimisers = Muon(filters.values(), FILTER_RATE), torch.optim.Adam(others, OTHER_RATE, betas=(0.9, 0.98))
+    plain = [network.place, *network.head.parameters()]
+    filters = [weight for weight in network.parameters() if not any(weight is other for other in plain)]
+    learner = Learner([Rates(filters, FILTER_RATE, OTHER_RATE), Rates(plain, 0, OTHER_RATE)])
+    device = network.place.device
     for step in range(steps):
-        inputs, hidden, clear = next(batches).to(network.place.device).split([INPUTS, 2, 2], 1)
-        odds = network(inputs)
+        inputs, hidden, clear = next(batches).to(device).split([INPUTS, 2, 2], 1)
+        with torch.autocast("cpu", enabled=fast_dtype(device.type) == torch.bfloat16):
+            odds = network(inputs).float()
         loss = ((hidden + clear) * functional.softplus(odds) - hidden * odds).mean()
-        network.zero_grad()
-        loss.backward()
-        for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * min(
-                (step + 1) / 10, 1, 1.5 * (1 - step / steps)
-            )
-            optimiser.step()
+        learner.learn(loss, min((step + 1) / 10, 1, 1.5 * (1 - step / steps)))
         progress(TASK, step + 1, steps)

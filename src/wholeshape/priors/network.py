@@ -1,8 +1,7 @@
-"""The small U-Net that corrects the exemplars' answer, and its optimiser."""
+"""The small U-Net that corrects the exemplars' answer."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from itertools import pairwise
 
 import torch
@@ -48,29 +47,3 @@ class Completer(nn.Module):
         for k in reversed(range(len(levels))):
             features = self.up[k](levels[k] + functional.interpolate(self.narrow[k](features), scale_factor=2.0))
         return 3 * functional.pixel_shuffle(self.head(features), 2)
-
-
-class Muon(torch.optim.Optimizer):
-    """Momentum whose update of each filter bank is made nearly orthogonal (Jordan et al. 2024).
-
-    In the few hundred steps that teaching has, it gets much further than Adam. Torch's own takes only matrices, and
-    computes in bfloat16, which most CPUs lack.
-    """
-
-    def __init__(self, filters: Iterable[Tensor], lr: float, momentum: float = 0.9) -> None:
-        super().__init__(filters, {"lr": lr, "momentum": momentum})
-
-    @torch.no_grad()
-    def step(self) -> None:  # type: ignore[override]
-        for group in self.param_groups:
-            for weight in group["params"]:
-                velocity = self.state[weight].setdefault("velocity", torch.zeros_like(weight))
-                velocity.mul_(group["momentum"]).add_(weight.grad)
-                update = weight.grad.add(velocity, alpha=group["momentum"]).reshape(len(weight), -1)
-                update /= update.norm() + 1e-12
-                for _ in range(4):  # Newton–Schulz
-                    gram = update @ update.T
-                    update = torch.addmm(
-                        update, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), update, beta=3.4445
-                    )
-                weight.sub_(update.view(weight.shape), alpha=group["lr"])

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import ndimage
+from numpy.typing import NDArray
+from scipy.special import expit, logit
 
 from wholeshape.core.masks import Belief, Box, Mask, neighbours
 from wholeshape.interpretations.asking import Interpretation
 
-POWER = 4
-CORE = 0.5
-SMOOTH = 1.5
 SAME_OBJECT = 0.65  # IoU
+POWER = 12  # of a voter's quality is its weight, so the best few decide
+DISSENT = 0.2  # the power of the agreement in a candidate's support
+FOREGROUND = 0.35  # the weight of the evidence's own foreground in a pixel's log-odds
+PRESENT = 0.35  # the score from which a candidate shares that foreground with its neighbours
+SUREST = 0.998
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,10 @@ class Candidate:
     """The IoU that its voters expect."""
     agreement: float
     """Their share of the questions that were asked on it, each counted by how well its answer matches."""
+
+    @property
+    def support(self) -> float:
+        return float(self.quality * self.agreement**DISSENT)
 
 
 def vote(interpretations: Sequence[Interpretation]) -> list[Candidate]:
@@ -44,7 +51,7 @@ def vote(interpretations: Sequence[Interpretation]) -> list[Candidate]:
         spent.update(voters)
         weights = np.array([ranked[j].quality for j in voters]) ** POWER + 1e-9
         weights /= weights.sum()
-        visible = _tidied(_mean([ranked[j].visible for j in voters], weights))
+        visible = _mean([ranked[j].visible for j in voters], weights)
         whole = _mean([ranked[j].whole for j in voters], weights)
         if mask := visible.above():
             asked = [
@@ -56,24 +63,22 @@ def vote(interpretations: Sequence[Interpretation]) -> list[Candidate]:
     return candidates
 
 
-def _tidied(belief: Belief) -> Belief:
-    values = belief.values
-    if SMOOTH:
-        doubt = ndimage.uniform_filter(4 * values * (1 - values), 5, mode="nearest")
-        values = values + np.clip(2 * doubt - 0.6, 0, 1) * (
-            ndimage.gaussian_filter(values, SMOOTH, mode="nearest") - values
-        )
-    if CORE:
-        pieces, count = ndimage.label(values > 0.5, np.ones((3, 3)))
-        mass = np.bincount(pieces.ravel(), np.maximum(2 * values.ravel() - 1, 0) ** 2)
-        area = np.bincount(pieces.ravel())
-        weak = (mass / np.maximum(area, 1) < CORE) & (mass < 0.2 * mass[1:].max(initial=0))
-        weak[0] = False
-        values = np.where(weak[pieces], 0.3, values)
-    return Belief(values.astype(np.float32), belief.box, belief.frame)
+def with_foreground(
+    candidates: Sequence[Candidate], scores: Sequence[float], foreground: NDArray[np.float32]
+) -> Iterator[Candidate]:
+    """The evidence votes too: on whether a place shows any object, though not on which."""
+    claimed = np.zeros_like(foreground)
+    for candidate, score in zip(candidates, scores, strict=True):
+        claimed[candidate.visible.box.slices] += candidate.visible.values * (score > PRESENT)
+    for candidate, score in zip(candidates, scores, strict=True):
+        own, where = candidate.visible.values, candidate.visible.box.slices
+        anyone = np.clip(claimed[where] + own * (score <= PRESENT), 1e-6, 1)
+        theirs, ours = (logit(p.clip(1 - SUREST, SUREST)) for p in (foreground[where], anyone))
+        values = np.minimum(own * expit(ours + FOREGROUND * (theirs - ours)) / anyone, 1)
+        yield replace(candidate, visible=replace(candidate.visible, values=values))
 
 
-def _mean(beliefs: Sequence[Belief], weights: np.ndarray) -> Belief:
+def _mean(beliefs: Sequence[Belief], weights: NDArray[np.float64]) -> Belief:
     box = Box.around(belief.box for belief in beliefs)
     total = np.tensordot(weights, [belief.window(box) for belief in beliefs], 1)
     return Belief.from_crop(total, box.top, box.left, beliefs[0].frame)
