@@ -25,7 +25,7 @@ from wholeshape.layers.depth import find_layers
 from wholeshape.metrics.evaluate import evaluate
 from wholeshape.priors.boltzmann import BoltzmannPrior
 from wholeshape.priors.learned import LearnedPrior
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 
 SUITES = ("bikes", "horses", "mixed")
 METHODS = {

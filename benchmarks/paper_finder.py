@@ -24,7 +24,7 @@ from wholeshape.finders.paper import PaperFinder
 from wholeshape.formats.read import read_examples
 from wholeshape.hierarchy.resolution import stretched
 from wholeshape.metrics.evaluate import evaluate
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 from wholeshape.votes import centres
 
 HORSES = "horses/test.json"

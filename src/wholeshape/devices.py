@@ -19,6 +19,6 @@ def choose_device(name: str | None) -> str:
 
 
 def fast_dtype(device: str) -> torch.dtype:
-    """The frozen networks' precision. A CPU without bfloat16 in hardware would emulate it, far slower than float32."""
+    """The networks' precision. A CPU without bfloat16 in hardware would emulate it, far slower than float32."""
     native = device == "cpu" and torch.cpu._is_avx512_bf16_supported()
     return torch.bfloat16 if native else torch.float32

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Literal, get_args
+from typing import Any, get_args
 
 import numpy as np
 
@@ -13,12 +13,13 @@ from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.lesson import Effort, Progress, silent
 from wholeshape.core.masks import Mask
+from wholeshape.formats.images import PlaneChoice
 from wholeshape.formats.read import read_examples
 from wholeshape.interop import as_outlines
 from wholeshape.model import Model, PathLike, as_image
 from wholeshape.presets import Preset, teach_stages
-from wholeshape.teaching.lesson import MaskKind, prepare
-from wholeshape.teaching.report import report
+from wholeshape.teaching.prepare import MaskKind, prepare
+from wholeshape.teaching.report import Report, conclusions, report
 
 
 def fit(
@@ -33,18 +34,21 @@ def fit(
     size: tuple[float, float] | None = None,
     partial: bool = False,
     channel: int | None = None,
-    plane: int | Literal["max"] | None = None,
+    plane: PlaneChoice = None,
     weights: PathLike | None = None,
     device: str | None = None,
     progress: Progress = silent,
+    concluded: Callable[[Report], None] = lambda report: None,
 ) -> Model:
     """Teach a model. `model.report` says what was read and concluded.
 
     `examples` is an annotation file or a folder, or an iterable whose items are each an (image, masks) pair, a bare
     silhouette as an array, or an `Example`. `masks`, `see_through`, `rotate` and `size` (the least and greatest square
     root of an area, in pixels) are worked out from the examples unless given. With `partial`, unmarked pixels are
-    unknown rather than background. `channel` and `plane` choose within many-channel images and stacks.
-    `weights` is a folder of pretrained weights, and `device` a torch device name.
+    unknown rather than background. `channel` and `plane` choose within many-channel files and stacks, and the
+    model remembers them.
+    `weights` is a folder of pretrained weights, and `device` a torch device name. `concluded` is given the first
+    part of the report before the long work starts.
     """
     _check_choice("preset", preset, get_args(Preset))
     _check_choice("effort", effort, get_args(Effort))
@@ -54,10 +58,11 @@ def fit(
     notes: Sequence[str] = ()
     if isinstance(examples, str | os.PathLike):
         examples, notes = read_examples(Path(examples), channel=channel, plane=plane)
-    given = [_as_example(item) for item in examples]
+    given = [_as_example(item, channel, plane) for item in examples]
     lesson = prepare(given, effort, masks=masks, see_through=see_through, rotate=rotate, size=size, partial=partial)
+    concluded(conclusions(lesson, notes))
     finder, prior, estimate = teach_stages(preset, lesson, seed, weights, device, progress)
-    return Model(preset, lesson.traits, finder, prior, report(lesson, notes, estimate))
+    return Model(preset, lesson.traits, finder, prior, report(lesson, notes, estimate), channel, plane)
 
 
 def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
@@ -65,11 +70,11 @@ def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise InputError(f"{name}: expected one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def _as_example(item: Any) -> Example:
+def _as_example(item: Any, channel: int | None, plane: PlaneChoice) -> Example:
     if isinstance(item, Example):
         return item
     if isinstance(item, tuple | list) and len(item) == 2:
-        image = as_image(item[0])
+        image = as_image(item[0], channel, plane)
         return Example(image, tuple(as_outlines(item[1], image.frame)))
     if np.ndim(item) != 2:
         raise InputError("examples: each must be an (image, masks) pair, a 2-D silhouette or an Example")

@@ -96,8 +96,8 @@ def _means(image: Image, visible: Mask, depth: bool) -> list[float | None]:
     values = values[(np.isfinite(values) & ((values != 0) | (not depth))).all(1)]
     if not len(values):
         return [None] * 4
-    means = values.mean(0, dtype=float)
-    return [float(means.mean()), *(means.tolist() if len(means) == 3 else [None] * 3)]
+    means = values.mean(0, dtype=float)[: 2 if image.padded else 3]
+    return [float(means.mean()), *[*(means.tolist() if len(means) > 1 else []), None, None, None][:3]]
 
 
 def _span(shape: NDArray[np.bool_]) -> float:

@@ -21,7 +21,7 @@ from wholeshape.core.lesson import Traits
 from wholeshape.core.scene import Scene
 from wholeshape.finders.paper import PaperFinder
 from wholeshape.formats.atomic import atomic
-from wholeshape.formats.images import read_image
+from wholeshape.formats.images import PlaneChoice, read_image
 from wholeshape.interop import as_outlines
 from wholeshape.layers.arrange import arrange
 from wholeshape.layers.depth import find_layers
@@ -46,23 +46,26 @@ class Model:
     finder: Finder
     prior: Prior
     report: Report
+    channel: int | None = None
+    plane: PlaneChoice = None
+    """As chosen for teaching. Image files are read the same way, unless another choice is made."""
 
     def segment(self, image: ImageLike, min_score: float = ACCEPTED) -> Scene:
         """Find the objects in a photo or micrograph, complete them and order them."""
         if not 0 <= min_score <= 1:
             raise InputError(f"min_score: expected a number from 0 to 1, not {min_score}")
-        image = as_image(image)
+        image = self._image(image)
         proposals = propose_in_tiles(self.finder, image.rgb(), min_score, self.traits)
         parts = settle(proposals, self.traits.see_through)
         return arrange(parts, image, self.prior, self.traits)
 
     def layers(self, image: ImageLike, near: Literal["bright", "dark"] | None = None) -> Scene:
         """The same for a depth or flat-shaded image. `near` defaults to bright for 8 bits, and to dark otherwise."""
-        return find_layers(as_image(image), self.prior, self.traits, near)
+        return find_layers(self._image(image), self.prior, self.traits, near)
 
     def complete(self, image: ImageLike, masks: Any) -> Scene:
         """Complete and order visible masks from elsewhere: arrays, a label image, `Mask`s or `Outline`s."""
-        image = as_image(image)
+        image = self._image(image)
         parts = [Part(o.seen, o.score, o.label, o.center) for o in as_outlines(masks, image.frame)]
         return arrange(parts, image, self.prior, self.traits)
 
@@ -70,7 +73,10 @@ class Model:
         """The intermediate maps of Gorelick and Basri's method."""
         if not isinstance(self.finder, PaperFinder):
             raise InputError("explain draws the first paper's stages, so it needs a model taught with the paper preset")
-        return self.finder.explain(as_image(image).rgb())
+        return self.finder.explain(self._image(image).rgb())
+
+    def _image(self, image: ImageLike) -> Image:
+        return as_image(image, self.channel, self.plane)
 
     def save(self, path: PathLike) -> None:
         data = self.to_bytes()
@@ -83,6 +89,7 @@ class Model:
                 "preset": self.preset,
                 "traits": asdict(self.traits),
                 "report": self.report.lines,
+                "reading": {"channel": self.channel, "plane": self.plane},
                 "finder": self.finder.state(),
                 "prior": self.prior.state(),
             }
@@ -95,7 +102,9 @@ class Model:
         state = store.loads(data, name)
         traits = Traits(**{k: tuple(v) if isinstance(v, list) else v for k, v in state["traits"].items()})
         finder, prior = restore_stages(state, weights, device)
-        return cls(state["preset"], traits, finder, prior, Report(tuple(map(tuple, state["report"]))))
+        return cls(
+            state["preset"], traits, finder, prior, Report(tuple(map(tuple, state["report"]))), **state["reading"]
+        )
 
     @cached_property
     def fingerprint(self) -> str:
@@ -115,7 +124,9 @@ def load(path: PathLike, weights: PathLike | None = None, device: str | None = N
     return Model.from_bytes(data, weights, device, name=str(path))
 
 
-def as_image(image: ImageLike) -> Image:
+def as_image(image: ImageLike, channel: int | None = None, plane: PlaneChoice = None) -> Image:
     if isinstance(image, Image):
         return image
-    return read_image(Path(image)) if isinstance(image, str | os.PathLike) else Image(np.asarray(image))
+    if isinstance(image, str | os.PathLike):
+        return read_image(Path(image), channel=channel, plane=plane)
+    return Image(np.asarray(image))

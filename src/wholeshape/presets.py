@@ -33,8 +33,8 @@ def teach_stages(
 
     device = choose_device(device)
     finder: Finder
-    if any(example.image is not None and example.outlines for example in lesson.examples):
-        from wholeshape.finders.teaching import teach_finder
+    if any(example.shows_objects for example in lesson.examples):
+        from wholeshape.finders.learned_teaching import teach_finder
         from wholeshape.pretrained.source import Pretrained
 
         finder, estimate = teach_finder(lesson, Pretrained(weights, device), finding, progress)

@@ -16,7 +16,9 @@ from wholeshape.core.masks import Box, Frame, neighbours
 
 MARGIN = 0.6  # of the longest object's length: half of it, and some context
 CORE = 6  # margins a side, so that margins add less than the core's own work
-SMALLEST_CORE = 1280  # pixels: smaller tiles would save no memory that matters
+USUAL_CORE = 1280  # pixels: smaller tiles would save no memory that matters
+MOST_SIZES = 48  # of the largest object along a core: finders enlarge specks, and their tiles with them
+FEWEST_MARGINS = 2  # along a core, where large objects would otherwise make the tiles huge
 SAME_OBJECT = 0.5  # IoU between two tiles' views of one object
 # Two tiles place an object's centre a little differently, so each also reports those just outside its core.
 SLACK = 0.1  # of the margin
@@ -30,7 +32,8 @@ def propose_in_tiles(finder: Finder, rgb: RGB, min_score: float, traits: Traits)
     """
     frame = rgb.shape[0], rgb.shape[1]
     margin = math.ceil(MARGIN * traits.slenderness * traits.sizes[1])
-    side = max(SMALLEST_CORE, CORE * margin)
+    side = max(min(USUAL_CORE, math.ceil(MOST_SIZES * traits.sizes[1])), FEWEST_MARGINS * margin)
+    side = max(side, min(CORE * margin, 2 * USUAL_CORE))
     if traits.any_size or frame[0] * frame[1] <= (side + 2 * margin) ** 2:
         return finder.propose(rgb, min_score)
     found = []

@@ -10,7 +10,7 @@ from wholeshape.composition.scenes import Source, compose
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Box, Mask
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 
 FRAME = (90, 120)
 
@@ -24,7 +24,7 @@ def dark_bar(rng):
 def scenes(rng, count, examples=None, **traits):
     lesson = prepare(examples or [dark_bar(rng) for _ in range(3)], rotate=True, **traits)
     sources = [Source.of(example, lesson.traits.labels, 1.5) for example in lesson.examples]
-    return itertools.islice(compose(sources, sources, lesson.traits, 1.5, 160, rng), count)
+    return itertools.islice(compose(sources, sources, lesson.traits, 1.5, ((160, 160), (128, 192)), rng), count)
 
 
 def test_pixels_and_masks_land_together(rng):

@@ -12,10 +12,11 @@ from wholeshape.composition.scenes import Composition, Source
 from wholeshape.composition.targets import KNOWN, Exercise, pooled
 from wholeshape.core.lesson import silent
 from wholeshape.core.masks import Box
-from wholeshape.finders import practice, teaching
+from wholeshape.finders import learned_teaching as teaching
+from wholeshape.finders import practice
 from wholeshape.finders.learned import LearnedFinder
 from wholeshape.pretrained.source import Pretrained
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 
 LABELS = ("fish", "starfish")
 
@@ -70,10 +71,11 @@ def test_a_stored_finder_proposes_the_same(taught, pretrained):
     assert before == after
 
 
-def test_it_works_in_bfloat16(taught, monkeypatch):
-    monkeypatch.setattr("wholeshape.pretrained.source.fast_dtype", lambda device: torch.bfloat16)
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+def test_it_works_in_either_precision(taught, monkeypatch, dtype):
+    monkeypatch.setattr("wholeshape.pretrained.source.fast_dtype", lambda device: dtype)
     example = gallery.scenes(1, seed=9, frame=(96, 128), objects=(1, 1))[0]
-    assert best_ious(replace(taught[0], pretrained=Pretrained(None, "cpu")), example)[0] > 0.75
+    assert best_ious(LearnedFinder.from_state(taught[0].state(), Pretrained(None, "cpu")), example)[0] > 0.75
 
 
 def test_the_seed_alone_decides_the_model(pretrained):
@@ -91,6 +93,6 @@ def test_unmarked_objects_are_not_presumed_to_be_background(pretrained, rng):
         exercises.append(Exercise.of(scene, 1, pretrained))
     for example, exercise in zip(examples, with_presumed_background(exercises, rng), strict=True):
         known = exercise.dense[0, ..., KNOWN].float()
-        marked, *unmarked = (pooled(outline.seen, Box.of(example.frame), 4) for outline in example.outlines)
+        marked, *unmarked = (pooled(outline.seen, Box.of(example.frame)) for outline in example.outlines)
         assert known[sum(unmarked) == 1].mean() < 0.15
         assert known[marked + sum(unmarked) == 0].mean() > 0.6

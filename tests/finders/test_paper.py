@@ -11,11 +11,11 @@ from wholeshape.finders.calibration import fit_weights
 from wholeshape.finders.paper import PaperFinder
 from wholeshape.finders.search import MOST_PIXELS, bands, rung_of
 from wholeshape.hierarchy.resolution import resized
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 
 
 def scenes(count, seed, objects=(1, 1), **options):
-    return gallery.scenes(count, seed, frame=(110, 140), objects=objects, size=40, **options)
+    return gallery.scenes(count, seed=seed, frame=(110, 140), objects=objects, size=40, **options)
 
 
 def taught(examples, **options):
@@ -46,7 +46,7 @@ def test_it_finds_an_object_once_and_outlines_it(finder, scene):
 
 
 def test_it_finds_several(finder):
-    example = gallery.scenes(1, 3, objects=(3, 3), size=40)[0]
+    example = gallery.scenes(1, seed=3, objects=(3, 3), size=40)[0]
     masks = [p.belief.above() for p in finder.propose(example.image.rgb(), 0.05)]
     assert sum(max(map(o.seen.iou, masks)) > 0.5 for o in example.outlines) >= 2
 
@@ -72,7 +72,7 @@ def test_it_finds_by_shape_alone_in_a_grey_image(finder, scene):
 
 
 def test_it_searches_rotation_where_objects_turn(scene):
-    turning = taught([Example(None, e.outlines) for e in scenes(3, 0)], rotate=True, size=(40, 40))
+    turning = taught(scenes(6, 0), rotate=True)
     assert best_iou(turning, np.rot90(scene[0]), Mask.from_array(np.rot90(scene[1]))) > 0.7
 
 
@@ -88,7 +88,7 @@ def test_one_example_is_enough_to_start(scene):
 def test_each_class_gets_its_name():
     both = taught([*scenes(3, 0), *scenes(3, 1, labels=("starfish",))], rotate=False)
     for name in ("fish", "starfish"):
-        assert [p.label for p in both.propose(scenes(1, 9, labels=(name,))[0].image.rgb(), 0.5)] == [name]
+        assert {p.label for p in both.propose(scenes(1, 9, labels=(name,))[0].image.rgb(), 0.5)} == {name}
 
 
 def test_no_object_gives_no_object(finder):

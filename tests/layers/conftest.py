@@ -8,7 +8,7 @@ from wholeshape.core.examples import Example, Outline
 from wholeshape.core.lesson import silent
 from wholeshape.core.masks import Mask
 from wholeshape.priors import boltzmann, learned
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 
 
 @pytest.fixture(scope="session")

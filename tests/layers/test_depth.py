@@ -13,7 +13,7 @@ from wholeshape.core.lesson import silent
 from wholeshape.core.masks import Mask
 from wholeshape.layers.depth import find_layers
 from wholeshape.priors import boltzmann, learned
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 
 
 def layers(model, pixels, **options):

@@ -14,7 +14,7 @@ from wholeshape.priors.exemplars import Exemplars
 from wholeshape.priors.occlusions import any_trial
 from wholeshape.priors.shapes import Repertoire
 from wholeshape.priors.view import FRONT, SEEN, View
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 
 PRIORS = [boltzmann.BoltzmannPrior, learned.LearnedPrior]
 

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from wholeshape.competition.explanation import compete
+from wholeshape.competition.claims import compete
 from wholeshape.core.masks import Belief
 from wholeshape.interpretations.asking import Interpretation
-from wholeshape.votes.agreement import vote
+from wholeshape.votes.agreement import vote, with_foreground
 
 FRAME = (20, 80)
 
@@ -27,10 +29,19 @@ def test_two_objects_taken_for_one_are_outvoted():
 
 
 def test_a_part_is_explained_once():
-    whole, ghost, neighbour = (answer(*span, 0, 1).mask for span in [(0, 30), (10, 30), (29, 60)])
+    whole, ghost, neighbour = (answer(*span, 0, 1).visible for span in [(0, 30), (10, 30), (29, 60)])
     assert compete([ghost, whole, neighbour], [0.8, 0.9, 0.7], see_through=False) == pytest.approx([0, 0.9, 0.7])
 
 
 def test_see_through_objects_may_overlap_but_not_repeat():
-    first, crossing, repeat = (answer(*span, 0, 1).mask for span in [(0, 30), (18, 48), (0, 28)])
+    first, crossing, repeat = (answer(*span, 0, 1).visible for span in [(0, 30), (18, 48), (0, 28)])
     assert compete([first, crossing, repeat], [0.9, 0.8, 0.7], see_through=True) == pytest.approx([0.9, 0.8, 0])
+
+
+def test_the_foreground_sways_doubtful_pixels_only():
+    sure = answer(0, 20, 5, 0.9)
+    values = np.where(np.arange(20) < 10, 1, 0.5) * sure.visible.values
+    candidates = vote([replace(sure, visible=Belief.from_crop(values, 5, 0, FRAME))])
+    for foreground, width in (0.9, 20), (0.1, 10):
+        (swayed,) = with_foreground(candidates, [0.9], np.full(FRAME, foreground, np.float32))
+        assert swayed.visible.above().box.shape == (10, width)

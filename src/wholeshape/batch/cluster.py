@@ -91,4 +91,4 @@ def _process(carrier: str, task: Task) -> Result | Failure:
     plugin = get_worker().plugins[carrier]
     assert isinstance(plugin, Carrier)
     job = plugin.job()
-    return attempt(job.render, task, attempt(job.find, task, attempt(job.read, task)))
+    return job.finish(task, attempt(job.read, task))

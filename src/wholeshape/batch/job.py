@@ -97,7 +97,8 @@ class Job:
         return self.annotations.labels if self.settings.annotations else self.model.traits.labels
 
     def read(self, task: Task) -> Example:
-        channel, plane = self.settings.channel, self.settings.plane
+        channel = self.model.channel if self.settings.channel is None else self.settings.channel
+        plane = self.model.plane if self.settings.plane is None else self.settings.plane
         if task.entry is None:
             return Example(read_image(task.path, channel=channel, plane=plane), ())
         return self.annotations.example(self.annotations.entries[task.entry], channel=channel, plane=plane)
@@ -112,6 +113,9 @@ class Job:
         if settings.command == "complete":
             return self.model.complete(image, given.outlines), None
         return self.model.segment(image, settings.min_score), self.model.explain(image) if settings.explain else None
+
+    def finish(self, task: Task, given: Example | Failure) -> Result | Failure:
+        return attempt(self.render, task, attempt(self.find, task, given))
 
     def render(self, task: Task, found: tuple[Scene, Explanation | None]) -> Result:
         scene, explanation = found

@@ -1,22 +1,33 @@
-"""A batch on this machine. The next image is read, and the last one drawn and written, while the model works."""
+"""A batch on this machine: small images side by side, and each large one alone with all the cores."""
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
+from itertools import groupby
 
-from wholeshape.batch.job import Job, Keep, Task, attempt
+from wholeshape.batch.job import Failure, Job, Keep, Result, Task, attempt
+from wholeshape.batch.streams import in_order, streams
+from wholeshape.core.examples import Example
+
+SIDE_BY_SIDE = 4  # images; more would only wait for Python's lock
+LARGE = 2_500_000  # pixels
+
+Read = tuple[Task, Example | Failure]
 
 
 def run_locally(job: Job, tasks: Sequence[Task], keep: Keep) -> None:
-    """At most three images are in memory. The model runs on the calling thread, so an interrupt stops it at once."""
-    with ThreadPoolExecutor(1) as reader, ThreadPoolExecutor(1) as writer:
-        reads = chain((reader.submit(attempt, job.read, task) for task in tasks), [None])
-        written = writer.submit(lambda: None)
-        for task, (read, _next) in zip(tasks, pairwise(reads), strict=True):
-            assert read is not None
-            found = attempt(job.find, task, read.result())
-            written.result()
-            written = writer.submit(lambda t, f: keep(t, attempt(job.render, t, f)), task, found)
-        written.result()
+    """A large image runs on the calling thread, so memory is that of one and an interrupt stops it at once."""
+
+    def finish(read: Read) -> tuple[Task, Result | Failure]:
+        return read[0], job.finish(*read)
+
+    reads = ((task, attempt(job.read, task)) for task in tasks)
+    with streams(SIDE_BY_SIDE) as pool:
+        for large, run in groupby(reads, _is_large):
+            for outcome in map(finish, run) if large else in_order(pool, finish, run, SIDE_BY_SIDE):
+                keep(*outcome)
+
+
+def _is_large(read: Read) -> bool:
+    return isinstance(read[1], Example) and math.prod(read[1].frame) > LARGE

@@ -13,9 +13,9 @@ DIGITS = 6  # significant ones, so that a square metre and a square nanometre ar
 
 
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> int:
-    """UTF-8, with a header. A missing value is an empty cell. Returns the number of rows."""
+    """UTF-8, marked as such for Excel. A missing value is an empty cell. Returns the number of rows."""
     count = 0
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
         for row in rows:

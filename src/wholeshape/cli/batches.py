@@ -97,6 +97,7 @@ def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular:
         job = Job(wholeshape.load(model, options.weights, "cpu" if options.scheduler else options.device), settings)
         if settings.annotations:
             tasks = annotation_tasks(job.annotations)
+            sources = (*sources, *{entry.source for entry in job.annotations.entries})
             for note in job.annotations.notes:
                 complain(note)
         with _runner(options) as runner:

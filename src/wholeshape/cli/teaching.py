@@ -44,6 +44,14 @@ def fit(
         partial: Not every object is outlined, so unmarked pixels are unknown.
     """
     check_writable(output, "model", _is_model)
+    told: list[str] = []
+
+    def tell(report: object) -> None:
+        """The lines that are new: the conclusions come before the long work, and the estimate after it."""
+        for line in str(report).splitlines()[len(told) :]:
+            told.append(line)
+            say(line)
+
     with progress_bars() as progress:
         model = wholeshape.fit(
             examples,
@@ -60,9 +68,11 @@ def fit(
             weights=weights,
             device=device,
             progress=progress,
+            concluded=tell,
         )
     model.save(output)
-    say(f"{model.report}\nWrote {output}")
+    tell(model.report)
+    say(f"Wrote {output}")
 
 
 def _is_model(path: Path) -> bool:

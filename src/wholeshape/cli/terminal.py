@@ -18,7 +18,7 @@ def complain(message: str) -> None:
 def say(text: object) -> None:
     """Print, even names that the terminal's encoding lacks."""
     encoding = sys.stdout.encoding or "utf-8"
-    print(str(text).encode(encoding, "backslashreplace").decode(encoding))
+    print(str(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 @contextmanager
@@ -35,7 +35,9 @@ def progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         *(progress.SpinnerColumn(), progress.TextColumn("{task.description}", markup=False), progress.BarColumn()),
         *(progress.MofNCompleteColumn(), progress.TimeElapsedColumn(), progress.TimeRemainingColumn()),
     )
-    with progress.Progress(*columns, console=console, transient=True, refresh_per_second=4) as bars:
+    with progress.Progress(
+        *columns, console=console, transient=True, refresh_per_second=4, redirect_stdout=sys.stdout.isatty()
+    ) as bars:
         starting, rows = bars.add_task("Starting", total=None), {}
 
         def show(task: str, done: int, total: int) -> None:

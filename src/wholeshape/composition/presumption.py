@@ -18,9 +18,10 @@ from wholeshape.composition.targets import KNOWN, SHARES, UNMARKED, Exercise
 from wholeshape.evidence.features import Features
 
 SAMPLES = 12_000  # places on each side
-RIDGE = 0.3  # on features of unit variance: enough that the probe learns the class rather than its few examples
-UNLIKE = -0.1  # on the probe's scale, from -1 for unmarked places to 1 for outlined ones
-MARGIN = 2  # cells: around a likely object nothing is presumed, and around an outlined one all is
+RIDGE = 3.0  # on features of unit variance: enough that the probe learns the class rather than its few examples
+UNLIKE, LIKE = 0.35, 0.7  # on the probe's scale, from 0 for the background to 1 for outlined places
+ROUNDS = 3
+MARGIN = 2  # cells: around a likely object nothing is presumed, and around an outlined one all that touches none
 
 
 def with_presumed_background(exercises: Sequence[Exercise], rng: np.random.Generator) -> list[Exercise]:
@@ -31,7 +32,7 @@ def with_presumed_background(exercises: Sequence[Exercise], rng: np.random.Gener
 
 
 def _fit_probe(exercises: Sequence[Exercise], rng: np.random.Generator) -> Tensor:
-    """Ridge regression. The last weight is the bias."""
+    """Fisher's discriminant, each round without the unmarked places that the last took for objects. The bias is last."""
     count = SAMPLES // len(exercises) + 1
     rows, sides = [], []
     for exercise in exercises:
@@ -43,8 +44,16 @@ def _fit_probe(exercises: Sequence[Exercise], rng: np.random.Generator) -> Tenso
     x, y = torch.cat(rows).cpu(), torch.cat(sides)
     mean, spread = x.mean(0), x.std(0) + 1e-3
     x = (x - mean) / spread
-    weights = torch.linalg.solve(x.T @ x / len(x) + RIDGE * torch.eye(x.shape[1]), x.T @ y / len(x)) / spread
-    return torch.cat([weights, (y.mean() - weights @ mean)[None]])
+    outlined, used = y > 0, torch.ones_like(y, dtype=torch.bool)
+    for _ in range(ROUNDS):
+        sides = x[outlined], x[used & ~outlined]
+        scatter = sum(torch.cov(side.T) for side in sides) / 2 + RIDGE * torch.eye(x.shape[1])
+        weights = torch.linalg.solve(scatter, sides[0].mean(0) - sides[1].mean(0))
+        high, low = ((side @ weights).mean() for side in sides)
+        weights, bias = weights / (high - low), -low / (high - low)
+        used = x @ weights + bias <= (x @ weights + bias)[~outlined].median().clamp(min=UNLIKE)
+    weights = weights / spread
+    return torch.cat([weights, (bias - weights @ mean)[None]])
 
 
 def _described(features: Features, places: Tensor) -> Tensor:
@@ -60,7 +69,8 @@ def _presumed(exercise: Exercise, probe: Tensor) -> Exercise:
     parts = zip(maps, probe[:-1].split([m.shape[-1] for m in maps]), strict=True)
     likeness = sum((F.interpolate((m @ w)[None], shape, mode="bilinear")[0] for m, w in parts), probe[-1])
     outlined = dense[..., SHARES][..., 0] < 1
-    presumed = ~_grown((likeness > UNLIKE) & ~outlined) | _grown(outlined)
+    rim = _grown(outlined)
+    presumed = ~_grown((likeness > UNLIKE) & ~outlined) | (rim & ~_grown((likeness > LIKE) & ~rim))
     dense[..., KNOWN] += dense[..., UNMARKED] * presumed
     return replace(exercise, dense=dense)
 

@@ -17,13 +17,13 @@ from wholeshape.core.examples import Example
 from wholeshape.core.lesson import Traits
 from wholeshape.core.masks import Box, Frame, Mask
 from wholeshape.evidence.features import resized
-from wholeshape.teaching.lesson import silhouettes
+from wholeshape.teaching.prepare import silhouettes
 
 ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
 STEADY_SIZE = 0.3  # the deviation of log size that objects at one distance may have
 PASTE_ZOOM = (0.8, 1.25)  # of a pasted object against the rest of its scene
 TILT = math.radians(10)  # upright objects still lean
-CLOSE_SHARE, CLOSE_ZOOM = 0.35, (0.85, 1.15)
+CLOSE_SHARE, CLOSE_ZOOM = 0.25, (0.85, 1.15)
 PLAIN_SHARE = 0.6  # of close scenes get nothing pasted, so that real contacts and edges keep their weight
 OCCLUDED_SHARE = 0.3
 CROWDING = 1.2  # the most that pasted objects add, as their boxes' share of the canvas

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,6 @@ import torch
 from numpy.typing import NDArray
 from scipy import ndimage
 from torch import Tensor
-from torch.nn import functional as F
 
 from wholeshape.composition.scenes import Actor, Composition
 from wholeshape.core.masks import Box, Mask
@@ -43,7 +43,7 @@ class Exercise:
         )
         for index, actor in enumerate(scene.actors):
             cells = Box(*(edge // CELL for edge in actor.visible.box)).grown(1) & Box.of(first.shape)
-            share = pooled(actor.visible, Box(*(edge * CELL for edge in cells)), CELL).numpy()
+            share = pooled(actor.visible, Box(*(edge * CELL for edge in cells))).numpy()
             shares[actor.label + 1][cells.slices] += share
             depth = ndimage.distance_transform_edt(np.pad(share >= 0.5, 1))[1:-1, 1:-1]
             depth /= max(depth.max(), 1)
@@ -52,9 +52,7 @@ class Exercise:
             first[cells.slices] = np.maximum(first[cells.slices], depth)
         shares /= np.maximum(shares.sum(0), 1)
         shares[0] = 1 - shares.sum(0)
-        ignored, unmarked = (
-            pooled(mask, canvas, CELL).numpy() for mask in (scene.ignored, scene.unmarked - scene.ignored)
-        )
+        ignored, unmarked = (pooled(mask, canvas).numpy() for mask in (scene.ignored, scene.unmarked - scene.ignored))
         dense = (
             torch.from_numpy(np.dstack([1 - ignored - unmarked, unmarked, first - second, *shares]))[None]
             .half()
@@ -64,17 +62,20 @@ class Exercise:
         features = see_all(pixels, see_kinds(pixels, pretrained), pretrained).cast(torch.bfloat16)
         return cls(features, scene.actors, dense, owners)
 
-    def answer(self, owner: int, box: Box) -> Tensor:
-        """(truth, weight) × (visible, whole) × H × W over a box of working pixels. No owner has no weight."""
+    def answer(self, owner: int, box: Box, within: Sequence[int]) -> Tensor:
+        """(truth, weight) × (visible, whole) × H × W over a box of working pixels. No owner has no weight.
+
+        Each cell is judged at one of its fine squares, the one `within` it at this row and column.
+        """
         if owner < 0:
-            return torch.zeros(2, 2, *(side // FINE for side in box.shape))
-        actor = self.actors[owner]
+            return torch.zeros(2, 2, *(side // CELL for side in box.shape))
+        actor, box = self.actors[owner], box.moved(FINE * within[0], FINE * within[1])
         visible, whole, unseen = (pooled(mask, box, FINE) for mask in (actor.visible, actor.whole, actor.unseen))
         return torch.stack([visible, whole, torch.ones_like(unseen), 1 - unseen]).unflatten(0, (2, 2))
 
 
-def pooled(mask: Mask, box: Box, stride: int) -> Tensor:
-    """The mask's share of each square of `stride` pixels in the box."""
-    if not mask:
-        return torch.zeros([side // stride for side in box.shape])
-    return F.avg_pool2d(torch.from_numpy(mask.window(box))[None].float(), stride)[0]
+def pooled(mask: Mask, box: Box, side: int = CELL) -> Tensor:
+    """The mask's share of the square of `side` pixels in the corner of each of the box's cells."""
+    values = mask.window(box).view(np.uint8)
+    counts = sum(values[y::CELL, x::CELL] for y in range(side) for x in range(side))
+    return torch.from_numpy(np.divide(counts, side**2, dtype=np.float32))

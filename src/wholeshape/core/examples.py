@@ -65,6 +65,11 @@ class Example:
         return self.image.frame if self.image else self.outlines[0].mask.frame
 
     @property
+    def shows_objects(self) -> bool:
+        """Neither a bare silhouette nor a negative."""
+        return self.image is not None and bool(self.outlines)
+
+    @property
     def unknown(self) -> Mask:
         """The pixels that must teach neither object nor background."""
         blank = Mask.blank(self.frame)

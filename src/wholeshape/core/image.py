@@ -30,6 +30,8 @@ class Image:
     name: str = "image"
     pixel_size: float | None = None
     unit: str = "px"
+    padded: bool = False
+    """The file has two channels, and the third is zeros."""
 
     def __post_init__(self) -> None:
         pixels = np.asarray(self.pixels)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-TRUST = 1.0
+TRUST = 1.0  # the precision of the prior around the usual weights
 
 
 def fit_weights(

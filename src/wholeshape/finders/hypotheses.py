@@ -18,6 +18,7 @@ from wholeshape.interpretations.matching import CAP, CELL
 from wholeshape.interpretations.segments import Segments
 from wholeshape.votes.centres import Peak, Votes
 
+USUAL_HEIGHT = -8.0  # the log of a middling peak's
 PLACED = 16  # of a hypothesis's strongest interpretations give its guess at the whole shape
 
 
@@ -32,6 +33,7 @@ class Hypothesis:
     whole: NDArray[np.float32]
     """The probability that a pixel belongs to the whole shape."""
     measures: NDArray[np.float64]
+    """1; the log of the peak's height; how well the outline follows an exemplar's; and how its colours stand out."""
 
 
 def examine(
@@ -54,30 +56,11 @@ def examine(
     rim = tangents(labels, (across(labels) == 0) & mask)
     distance, tangent = exemplars.contour
     agreed = _agreement(rim, distance, tangent, best.exemplar, to_model, centres, CAP)
-    scales = np.array([votes.poses[k].scale for k in best.pose])
-    a = appearance[box.slices]
-    area = max(mask.sum(), 1)
-    n = max(np.count_nonzero(rim), 1)
-    shared = (placed & mask).sum((1, 2))
-    per = exemplars.perimeters[best.exemplar] * scales
-    la = np.log(a / (1 - a))
-    measures = [
-        1,
-        np.log(peak.height) + 8,
-        (shared / (area + placed.sum((1, 2)) - shared)).max(),
-        agreed.max() / n,
-        (agreed / per).max(),
-        (agreed / np.sqrt(per * n)).max(),
-        a[mask].sum() / area - a[~mask].sum() / max((~mask).sum(), 1),
-        la[mask].sum() / area,
-        a[~mask].sum() / max((~mask).sum(), 1) - 0.5,
-        np.abs(np.tanh(odds / 2))[whole > 0.05].mean() if whole.any() else 0,
-        np.abs(np.tanh(odds / 2)).mean(),
-        np.log(n / area**0.5),
-        np.log(coverage.top_down[mask].sum() / area + 1e-3),
-        np.log(votes.poses[peak.pose].scale),
-    ]
-    return Hypothesis(box, coverage, odds, whole, np.array(measures, float))
+    perimeters = exemplars.perimeters[best.exemplar] * [votes.poses[k].scale for k in best.pose]
+    contour = (agreed / np.sqrt(perimeters * max(np.count_nonzero(rim), 1))).max()
+    inside, outside = (appearance[box.slices][side].sum() / max(side.sum(), 1) for side in (mask, ~mask))
+    measures = np.array([1, np.log(peak.height) - USUAL_HEIGHT, contour, inside - outside], float)
+    return Hypothesis(box, coverage, odds, whole, measures)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
@@ -90,7 +73,7 @@ def _agreement(
     centres: NDArray,
     cap: float,
 ) -> NDArray[np.float64]:
-    """For each posed exemplar, the length of the rim (its tangents, else 0) that runs along the contour, as in eq. 2."""
+    """For each posed exemplar, the length of the rim (its tangents, else 0) that runs along its contour (eq. 2)."""
     lengths, side = np.zeros(len(exemplar)), distance.shape[1]
     points = np.argwhere(rim != 0)
     for n in range(len(exemplar)):

@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from scipy import special
 
-from wholeshape.competition.explanation import compete
+from wholeshape.competition.claims import compete
 from wholeshape.core.contract import Proposal, State
 from wholeshape.core.image import RGB
 from wholeshape.core.masks import Belief, Box, Frame, Mask
@@ -57,7 +57,9 @@ class LearnedFinder:
             corner = region.top * PATCH // CELL, region.left * PATCH // CELL
             for candidate, score, label in self._judged(evidence):
                 if score >= min_score:
-                    visible, whole = (_enlarged(b.moved(*corner, cells), frame) for b in (candidate.visible, candidate.whole))
+                    visible, whole = (
+                        _enlarged(b.moved(*corner, cells), frame) for b in (candidate.visible, candidate.whole)
+                    )
                     proposals.append(Proposal(visible, score, label, guess=whole))
         return sorted(proposals, key=lambda proposal: -proposal.score)
 
@@ -92,7 +94,11 @@ class LearnedFinder:
     @classmethod
     def from_state(cls, state: State, pretrained: Pretrained) -> LearnedFinder:
         tensors = {
-            part: {name: torch.tensor(a, dtype=pretrained.dtype, device=pretrained.device) for name, a in state[part].items()} for part in PARTS
+            part: {
+                name: torch.tensor(a, dtype=pretrained.dtype, device=pretrained.device)
+                for name, a in state[part].items()
+            }
+            for part in PARTS
         }
         network, refiner = EvidenceNetwork(len(state["labels"])), Refiner()
         network.load_state_dict(tensors["network"], assign=True)

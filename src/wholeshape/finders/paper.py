@@ -33,7 +33,8 @@ __all__ = ["Explanation", "PaperFinder"]
 FEWEST_PEAKS, PEAKS_PER_OBJECT = 8, 1.5  # examined in a band, for each object that would fit into the image
 CLAIMED = 0.5  # a hypothesis whose pixels belong this much to a better one is that one again
 FAINT = 0.02  # a belief below this is stored as 0, which keeps its crop small
-USUAL = np.array([-5, 1.5, 0, 0, 0, 6, 4, 0, 0, 0, 0, 0, 0, 0, -0.5])
+# The weights of `Hypothesis.measures` and of an odd size, from which teaching starts.
+USUAL = np.array([-5.5, 1.5, 6, 4, -0.5])
 
 
 @dataclass(frozen=True, eq=False)

@@ -88,7 +88,7 @@ def _colour_counts(example: Example, labels: Sequence[str]) -> NDArray[np.float3
 
 
 def _windows(lesson: Lesson, photos: list[int], finder: PaperFinder, rng: np.random.Generator) -> list[tuple[int, Box]]:
-    """Boxes around outlines, and anywhere in negatives, taken from each example in turn, and never of one place twice."""
+    """Boxes around outlines, and anywhere in negatives, from each example in turn, and never of one place twice."""
     stretch = {kind.label: kind.exemplars.stretch for kind in finder.classes}
     rounds: list[tuple[int, int, Box]] = []
     for i in photos:

@@ -16,14 +16,15 @@ from wholeshape.core.masks import Box, Frame
 from wholeshape.evidence.features import CELL, PATCH, TOKEN, Features, cut, joined
 from wholeshape.evidence.network import Evidence, EvidenceNetwork
 from wholeshape.interpretations.network import Answers, Interpreter
-from wholeshape.learning import Learner, Rates
+from wholeshape.optimiser import Learner, Rates
 
+# For Muon and for Adam.
 NEW_RATES = (0.02, 4e-3)
 TUNING_RATES = (0, 1e-4)  # SAM's decoder must not forget
 WARM_UP = 0.05  # of the steps
 PATCHES = 400  # in all the windows of one step
 MOST_WINDOWS = 4
-DROPOUT = 0.3
+DROPOUT = 0.3  # of the frozen features' channels
 QUESTIONS = 4  # for each window
 CELLS = PATCH // CELL
 FRINGE_CHANCE = 0.1  # against 1 at an object's core: leftover legs and slivers get asked about too
@@ -61,17 +62,18 @@ class Practice:
         fooled = (1 - evidence.classes.detach().softmax(-1)[..., 0]) * (dense[..., SHARES][..., 0] == 1)
         fooled *= dense[..., KNOWN]
 
-        points, answers = [], []
+        points, answers, within = [], [], self.rng.integers(CELL // FINE, size=2).tolist()
         for exercise, window, seeds, stray in zip(
             exercises, windows, dense[..., SEEDS].cpu(), fooled.cpu(), strict=True
         ):
             owners = cut(exercise.owners[None], window, CELLS)[0]
             for place in self._questions(owners, seeds.numpy(), stray.numpy()):
                 points.append((np.array(place) + self.rng.random(2)) * CELL / TOKEN)
-                answers.append(exercise.answer(owners[place], Box(*(edge * PATCH for edge in window))))
+                answers.append(exercise.answer(owners[place], Box(*(edge * PATCH for edge in window)), within))
         maps = [m.repeat_interleave(QUESTIONS, 0) for m in evidence.maps]
         guesses = self.interpreter(maps, dense.new_tensor(np.array(points)))
-        return _evidence_loss(evidence, dense) + _answer_loss(guesses, torch.stack(answers).to(dense.device))
+        answered = _answer_loss(guesses, torch.stack(answers).to(dense.device), within)
+        return _evidence_loss(evidence, dense) + answered
 
     def _kept(self, features: Features) -> list[Tensor]:
         """Dropout of whole channels: with so few examples, no one feature may be relied on."""
@@ -112,9 +114,10 @@ def _evidence_loss(evidence: Evidence, dense: Tensor) -> Tensor:
     return (known * (surprise + misplaced)).sum() / ((1 - shares[..., 0]).sum() + 0.05 * known.numel())
 
 
-def _answer_loss(guesses: Answers, answers: Tensor) -> Tensor:
+def _answer_loss(guesses: Answers, answers: Tensor, within: Sequence[int]) -> Tensor:
     truth, weight = answers.unbind(1)
-    logits = F.interpolate(guesses.masks, scale_factor=CELL / FINE, mode="bilinear")
+    fine = F.interpolate(guesses.masks, scale_factor=CELL / FINE, mode="bilinear")
+    logits = fine[..., within[0] :: CELL // FINE, within[1] :: CELL // FINE].contiguous()
     belief, area = logits.sigmoid() * weight, (truth * weight).sum((2, 3))
     shared, claimed = (belief * truth).sum((2, 3)), belief.sum((2, 3))
     wrong = F.binary_cross_entropy_with_logits(logits, truth, weight, reduction="none").sum((2, 3))

@@ -40,10 +40,11 @@ def read_image(
     """
     source = source if isinstance(source, bytes) else Path(source)
     with open_raster(source, name if isinstance(source, bytes) else None) as raster:
-        pixels = upright(_channels(_plane(raster, plane), channel), raster.orientation)
+        stored = _plane(raster, plane)
+        pixels = upright(_channels(stored, channel), raster.orientation)
         pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
     name = name or (source.name if isinstance(source, Path) else "image")
-    return Image(pixels, name, raster.pixel_size, raster.unit)
+    return Image(pixels, name, raster.pixel_size, raster.unit, padded=pixels.shape[2] > stored.shape[2])
 
 
 def _plane(raster: Raster, plane: PlaneChoice) -> NDArray[Any]:

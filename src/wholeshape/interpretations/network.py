@@ -54,4 +54,6 @@ class Interpreter:
         masks = (pixels.flatten(1, 2) @ kernels).unflatten(1, pixels.shape[1:3])
         quality = decoder.head(self.weights / "mask_decoder.iou_prediction_head", tokens[:, decoder.QUALITY])
         mended, rescored = self.refiner(masks, maps[3], points * (TOKEN / CELL))
-        return Answers((masks.float() + mended).permute(0, 3, 1, 2).contiguous(), quality[:, OBJECT_TOKEN].float() + rescored)
+        return Answers(
+            (masks.float() + mended).permute(0, 3, 1, 2).contiguous(), quality[:, OBJECT_TOKEN].float() + rescored
+        )

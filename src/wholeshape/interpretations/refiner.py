@@ -41,7 +41,9 @@ class Refiner(nn.Module):
         rows, columns = (torch.arange(n, device=points.device) + 0.5 for n in masks.shape[1:3])
         distance = torch.hypot(rows[:, None] - points[:, 0, None, None], columns - points[:, 1, None, None])
         beliefs = masks.sigmoid()
-        x = torch.cat([2 * beliefs, (masks / 8).tanh(), (2 / (1 + distance[..., None] / NEAR)).to(masks.dtype), hints], -1)
+        x = torch.cat(
+            [2 * beliefs, (masks / 8).tanh(), (2 / (1 + distance[..., None] / NEAR)).to(masks.dtype), hints], -1
+        )
         x, skips = x.permute(0, 3, 1, 2), []
         for down in self.downs:
             skips.append(x := down(x))

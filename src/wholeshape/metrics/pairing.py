@@ -43,15 +43,19 @@ class Outlined:
 
 
 def outlined(source: Source) -> list[Outlined]:
+    """An image that merely lies beside others' mask or label files is one that nobody has looked at: all unknown."""
     if not isinstance(source, str | os.PathLike):
         return [_in_memory(item) for item in source]
     results = Path(source, "annotations.json")
     images = []
-    for entry in read_annotations(results if results.is_file() else Path(source)).entries:
+    annotations = read_annotations(results if results.is_file() else Path(source))
+    for entry in annotations.entries:
         marks = entry.marks()
         unknown = marks.ignore or Mask.blank(entry.frame)
         if marks.outlines:
             unknown = Example(None, marks.outlines, marks.ignore, entry.partial, marks.background).unknown
+        elif entry.partial or not (entry.negative or annotations.format == "COCO"):
+            unknown = Mask.full(entry.frame) - (marks.background or Mask.blank(entry.frame))
         images.append(Outlined(entry.name, marks.outlines, unknown, bool(entry.stated or entry.has_image)))
     return images
 

@@ -34,7 +34,6 @@ class Pretrained:
 
     @property
     def dtype(self) -> torch.dtype:
-        """Of the two encoders."""
         return fast_dtype(self.device)
 
     @cached_property

@@ -16,7 +16,8 @@ from wholeshape.priors.occlusions import Trial
 from wholeshape.priors.view import FRONT, NEVER, Expectation
 from wholeshape.priors.window import Grid
 
-COVERAGE = 0.9
+# Real occlusions are harder than made-up ones: an interval that holds this often on trials holds nine times in ten.
+COVERAGE = 0.97
 # Trials that hide less than this share of the object are too easy to say anything about the interval.
 LEAST_HIDDEN = 0.05
 # Even a sure completion is out by about this share of the area, as outlines fall on whole pixels.

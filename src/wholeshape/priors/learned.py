@@ -21,7 +21,7 @@ from torch.nn import functional
 from wholeshape.core.contract import State
 from wholeshape.core.lesson import Lesson, Progress
 from wholeshape.devices import fast_dtype
-from wholeshape.learning import Learner, Rates
+from wholeshape.optimiser import Learner, Rates
 from wholeshape.priors.calibration import Calibration
 from wholeshape.priors.exemplars import Exemplars
 from wholeshape.priors.network import INPUTS, SIDE, Completer
@@ -32,7 +32,7 @@ from wholeshape.priors.window import Grid, Window, shares
 
 TASK = "Learning the shapes"
 # Bare silhouettes leave no finder to teach, so the prior may take longer.
-STEPS, STEPS_WITHOUT_PHOTOS = 700, 1400
+STEPS, STEPS_WITHOUT_PHOTOS = 700, 4000
 BATCH = 32
 # Making a trial costs about as much as learning from it, so each round of trials is used a few times.
 ROUND, REUSE = 48, 3
@@ -82,7 +82,7 @@ class LearnedPrior:
         exemplars = Exemplars.of(repertoire, rng)
         taught, held = repertoire.split(rng)
         partners = repertoire.partners(taught)
-        steps = lesson.steps(STEPS if any(example.image for example in lesson.examples) else STEPS_WITHOUT_PHOTOS)
+        steps = lesson.steps(STEPS if any(e.shows_objects for e in lesson.examples) else STEPS_WITHOUT_PHOTOS)
         network = _new_network(int(rng.integers(2**31))).to(device)
         _train(network, _batches(repertoire, exemplars, partners, rng), steps, progress)
         prior = cls(exemplars, network.eval(), repertoire.size, Calibration())

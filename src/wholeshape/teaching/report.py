@@ -10,6 +10,7 @@ from wholeshape.core.lesson import Estimate, Lesson
 
 ENOUGH_EXAMPLES = 10
 LISTED_CLASSES = 8
+MARGIN = 10  # characters, for the headings
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,11 @@ class Report:
     lines: tuple[tuple[str, str], ...]
 
     def __str__(self) -> str:
-        width = max(len(heading) for heading, _ in self.lines)
-        return "\n".join(f"{heading:<{width}}  {text}" for heading, text in self.lines)
+        return "\n".join(f"{heading:<{MARGIN}}{text}" for heading, text in self.lines)
 
 
-def report(lesson: Lesson, notes: Sequence[str], estimate: Estimate | None) -> Report:
+def conclusions(lesson: Lesson, notes: Sequence[str]) -> Report:
+    """The part that is known before teaching."""
     traits = lesson.traits
     sizes = f"{traits.sizes[0]:.0f} to {traits.sizes[1]:.0f} px (square root of the area)"
     lines = [
@@ -33,8 +34,12 @@ def report(lesson: Lesson, notes: Sequence[str], estimate: Estimate | None) -> R
         ("Overlap", "see-through" if traits.see_through else "opaque"),
         ("Pose", "any angle" if traits.rotate else "upright, or mirrored"),
         ("Size", "any, since bare silhouettes have no scale" if traits.any_size else sizes),
-        ("Accuracy", _accuracy(estimate)),
     ]
+    return Report(tuple(lines))
+
+
+def report(lesson: Lesson, notes: Sequence[str], estimate: Estimate | None) -> Report:
+    lines = [*conclusions(lesson, notes).lines, ("Accuracy", _accuracy(estimate))]
     if len(lesson.silhouettes) < ENOUGH_EXAMPLES:
         lines.append(("Advice", f"more examples are needed: outline at least {ENOUGH_EXAMPLES} objects"))
     return Report(tuple(lines))

@@ -106,8 +106,10 @@ class Worker:
             self.error = explained(error)
 
     def _load(self) -> None:
-        options = self.workspace.options
-        self.taught = Taught(wholeshape.load(self.workspace.model_file, options.weights, options.device), {}, {})
+        workspace, options = self.workspace, self.workspace.options
+        model = wholeshape.load(workspace.model_file, options.weights, options.device)
+        workspace.adopt_classes(model.traits.labels)
+        self.taught = Taught(model, {}, {})
 
     def _teach(self) -> None:
         options = self.workspace.options
@@ -115,6 +117,8 @@ class Worker:
             self._examples(),
             preset=options.preset,
             effort=options.effort,
+            channel=options.channel,
+            plane=options.plane,
             weights=options.weights,
             device=options.device,
             progress=self._progress,

@@ -13,6 +13,7 @@ import json
 import os
 import re
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from functools import cache, lru_cache
@@ -151,6 +152,13 @@ class Workspace:
         renamed = {older: new if now == old else now for older, now in self.settings.renamed.items()} | {old: new}
         classes = dict.fromkeys(new if label == old else label for label in self.settings.classes)
         self.configure(classes=list(classes), renamed={k: v for k, v in renamed.items() if k not in classes})
+
+    def adopt_classes(self, labels: Iterable[str]) -> None:
+        """Those of a model that was taught elsewhere. They replace the placeholder, if nothing is outlined yet."""
+        own = [] if self.settings.classes == [DEFAULT_LABEL] and not self.work else self.settings.classes
+        classes = list(dict.fromkeys([*own, *(self.settings.renamed.get(label, label) for label in labels)]))
+        if classes != self.settings.classes:
+            self.configure(classes=classes)
 
     def found(self, name: str, model: str) -> dict[str, Row] | None:
         """The results that the model with this fingerprint gave, if the image has not changed since."""

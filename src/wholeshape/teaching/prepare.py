@@ -46,7 +46,7 @@ def prepare(
     concluded = Traits(
         labels=tuple(sorted({outline.label for outline in outlines})),
         sizes=(float(size[0]), float(size[1])) if size else _size_range(shapes),
-        any_size=size is None and all(example.image is None for example in examples),
+        any_size=size is None and not any(example.shows_objects for example in examples),
         whole_masks=whole,
         see_through=see_through,
         rotate=traits.turn_freely(outlines) if rotate is None else rotate,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,13 +13,13 @@ import torch
 from skimage.measure import perimeter
 
 from wholeshape.composition.presumption import with_presumed_background
-from wholeshape.composition.scenes import CLOSE_SHARE, Source, compose
+from wholeshape.composition.scenes import CLOSE_SHARE, Composition, Source, compose
 from wholeshape.composition.targets import Exercise
 from wholeshape.core.examples import Example
 from wholeshape.core.lesson import Estimate, Lesson, Progress
 from wholeshape.evidence.features import PATCH, working_frame
-from wholeshape.evidence.regions import SMALLEST
 from wholeshape.evidence.network import EvidenceNetwork
+from wholeshape.evidence.regions import SMALLEST
 from wholeshape.finders.checking import check
 from wholeshape.finders.learned import LearnedFinder
 from wholeshape.finders.practice import Practice
@@ -30,9 +30,10 @@ THICKNESS = 40  # working pixels across the thinner objects: an outline's error 
 LONGEST = 416  # working pixels along the longer objects, so that they fit a scene
 LARGEST_SCALE = 2.0  # more would only enlarge the pixels of thin objects
 LEAST_LENGTH = 48  # working pixels, to which specks are enlarged all the same
+WINDOW = 1.7  # lengths of a longer object: it holds most of them, wherever on them the question is
 SCENE = 16  # patches a side
-SCENES = 130
-STEPS = 450
+SCENES = 170
+STEPS = 680
 MOST_SCENES = 360  # their features take 4 MB each
 HELD_SHARE, MOST_HELD = 0.12, 6  # of the images
 CHECK_AT = 0.75  # of the steps
@@ -46,23 +47,6 @@ def teach_finder(
     traits = lesson.traits
     scale, window = _geometry(lesson)
     kept, held = _split([example for example in lesson.examples if example.image is not None], rng)
-    early, late = ([Source.of(example, traits.labels, scale) for example in part] for part in (kept, held))
-    usual = working_frame(np.median([source.frame for source in early], 0), scale)
-    height, width = np.clip(usual, SMALLEST * PATCH, SCENE * PATCH).tolist()
-    frames = (SCENE * PATCH, SCENE * PATCH), (height, width)
-    # A smaller close frame costs less, so there are more scenes.
-    count = round(min(lesson.steps(SCENES), MOST_SCENES) / (1 - CLOSE_SHARE * (1 - height * width / math.prod(frames[0]))))
-    first = count - round(count * len(held) / len(kept + held))
-    scenes = itertools.chain(
-        itertools.islice(compose(early, early, traits, scale, frames, rng), first),
-        itertools.islice(compose(late, early + late, traits, scale, frames, rng), count - first),
-    )
-    exercises = []
-    for scene in scenes:
-        exercises.append(Exercise.of(scene, len(traits.labels), pretrained))
-        progress("Composing scenes", len(exercises), count)
-    exercises = with_presumed_background(exercises, rng)
-
     with torch.random.fork_rng([]):
         torch.manual_seed(int(rng.integers(2**63)))
         network = EvidenceNetwork(len(traits.labels)).to(pretrained.device, pretrained.dtype)
@@ -70,14 +54,39 @@ def teach_finder(
     finder = LearnedFinder(
         pretrained, pretrained.digests, network, interpreter, traits.labels, scale, window, traits.see_through
     )
+    scenes, first, count = _scenes(lesson, kept, held, scale, rng)
     practice, steps = Practice.of(network, interpreter, window, rng), lesson.steps(STEPS)
     check_at, estimate, bias = round(CHECK_AT * steps), None, 0.0
+    exercises = []
+    for scene in scenes:
+        exercises.append(Exercise.of(scene, len(traits.labels), pretrained))
+        progress("Composing scenes", len(exercises), count)
+    exercises = with_presumed_background(exercises, rng)
     for step in range(steps):
         if step == check_at and held:
             estimate, bias = check(finder, held, round(CHECKED_SIDE / scale))
         practice.step(exercises[:first] if step < check_at else exercises + exercises[first:], (step + 1) / (steps + 1))
         progress("Teaching the finder", step + 1, steps)
     return replace(finder, bias=bias), estimate
+
+
+def _scenes(
+    lesson: Lesson, kept: Sequence[Example], held: Sequence[Example], scale: float, rng: np.random.Generator
+) -> tuple[Iterator[Composition], int, int]:
+    """The scenes, how many of the first show nothing that is held back, and how many there are."""
+    traits, wide = lesson.traits, SCENE * PATCH
+    early, late = ([Source.of(example, traits.labels, scale) for example in part] for part in (kept, held))
+    usual = working_frame(np.median([source.frame for source in early], 0), scale)
+    height, width = np.clip(usual, SMALLEST * PATCH, wide).tolist()
+    frames = (wide, wide), (height, width)
+    # A smaller close frame costs less, so there are more scenes.
+    count = round(min(lesson.steps(SCENES), MOST_SCENES) / (1 - CLOSE_SHARE * (1 - height * width / wide**2)))
+    first = count - round(count * len(held) / (len(kept) + len(held)))
+    scenes = itertools.chain(
+        itertools.islice(compose(early, early, traits, scale, frames, rng), first),
+        itertools.islice(compose(late, early + late, traits, scale, frames, rng), count - first),
+    )
+    return scenes, first, count
 
 
 def _split(examples: Sequence[Example], rng: np.random.Generator) -> tuple[list[Example], list[Example]]:
@@ -99,4 +108,4 @@ def _geometry(lesson: Lesson) -> tuple[float, int]:
     thickness = np.quantile([2 * m.area / max(perimeter(np.pad(m.values, 1)), 4) for m in masks], 0.25)
     length = np.quantile([max(m.box.shape) for m in masks], 0.75)
     scale = max(min(THICKNESS / thickness, LONGEST / length, LARGEST_SCALE), LEAST_LENGTH / length)
-    return float(scale), int(np.clip(math.ceil(1.7 * scale * length / PATCH), 6, SCENE - 2))
+    return float(scale), int(np.clip(math.ceil(WINDOW * scale * length / PATCH), SMALLEST, SCENE - 2))

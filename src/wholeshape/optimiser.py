@@ -13,6 +13,7 @@ from wholeshape.devices import fast_dtype
 MOMENTUM = 0.9
 BETAS = (0.9, 0.98)
 NARROWEST = 16  # rows and columns of a filter bank that is worth making orthogonal
+ROUNDS = 4
 QUINTIC = (3.4445, -4.775, 2.0315)  # the Newton–Schulz step that raises small singular values fastest
 
 
@@ -73,7 +74,9 @@ def _orthogonalised(update: Tensor) -> Tensor:
     if update.shape[0] > update.shape[1]:
         return _orthogonalised(update.T).T
     update = (update / (update.norm() + 1e-12)).to(fast_dtype(update.device.type))
-    for _ in range(4):
+    for _ in range(ROUNDS):
         gram = update @ update.T
-        update = torch.addmm(update, torch.addmm(gram, gram, gram, beta=QUINTIC[1], alpha=QUINTIC[2]), update, beta=QUINTIC[0])
+        update = torch.addmm(
+            update, torch.addmm(gram, gram, gram, beta=QUINTIC[1], alpha=QUINTIC[2]), update, beta=QUINTIC[0]
+        )
     return update

@@ -9,7 +9,7 @@ from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask
 from wholeshape.formats.read import read_examples
-from wholeshape.teaching.lesson import prepare
+from wholeshape.teaching.prepare import prepare
 from wholeshape.teaching.report import report
 
 FRAME = (40, 60)
