@@ -7,6 +7,7 @@ crop for as long as it frames the object.
 
 from __future__ import annotations
 
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
@@ -165,8 +166,10 @@ class Clicker:
         shape = np.minimum(box.shape, np.multiply(coarse.shape, 4)).tolist()
         logits = F.interpolate(coarse[None, None], shape, mode="bilinear")[0, 0].numpy()
         rows, columns = np.ogrid[: shape[0], : shape[1]]
-        reach = max(2.0, CLICK_REACH * np.count_nonzero(logits > 0) ** 0.5)
-        for click, (y, x) in zip(clicks, _cells(clicks, box, shape), strict=True):
+        widest = max(2.0, CLICK_REACH * np.count_nonzero(logits > 0) ** 0.5)
+        placed = zip(clicks, _cells(clicks, box, shape), strict=True)
+        # Obeying one click may undo its neighbour, which then gets its way within a smaller reach.
+        for reach, (click, (y, x)) in itertools.product((widest, widest / 3, 1.0), placed):
             sign = 1 if click.on else -1
             if 0 <= y < shape[0] and 0 <= x < shape[1] and (short := 1 - sign * logits[y, x]) > 0:
                 logits += sign * 2 * short * np.exp(-((rows - y) ** 2 + (columns - x) ** 2) / reach**2)

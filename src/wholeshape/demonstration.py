@@ -8,14 +8,15 @@ from pathlib import Path
 from PIL import Image as Pillow
 
 from wholeshape import gallery
-from wholeshape.batch.folder import CURVE, Folder, opened
+from wholeshape.batch.folder import Folder, opened
 from wholeshape.batch.job import Job, Settings
-from wholeshape.batch.run import ANNOTATIONS, run
+from wholeshape.batch.run import run
 from wholeshape.batch.tasks import image_tasks
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example
 from wholeshape.core.lesson import Effort, Progress, silent
 from wholeshape.fitting import fit
+from wholeshape.formats.paths import CURVE, RESULTS
 from wholeshape.formats.records import to_record, write_coco
 from wholeshape.interop import to_scene
 from wholeshape.metrics.evaluate import Evaluation, evaluate
@@ -53,7 +54,7 @@ def demo(
         summary = run(Job(model, Settings()), tasks, results, progress=progress)
         if summary.failures:
             raise InputError(summary.failures[0])
-        scores = evaluate(root / "test" / ANNOTATIONS, results)
+        scores = evaluate(root / "test" / RESULTS, results)
         with output.writing(CURVE, None) as draft:
             draft.write_bytes(scores.picture())
         with output.writing(FIGURE, None) as draft:
@@ -68,5 +69,5 @@ def save_examples(examples: Sequence[Example], output: Folder, name: str) -> Non
         pixels = scene.image.pixels
         with output.writing(f"{name}/{scene.image.name}", None) as draft:
             Pillow.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels).save(draft, "PNG")
-    with output.writing(f"{name}/{ANNOTATIONS}", None) as draft:
+    with output.writing(f"{name}/{RESULTS}", None) as draft:
         write_coco(draft, map(to_record, scenes))

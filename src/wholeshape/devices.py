@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import os
+
 import torch
 
 from wholeshape.core.errors import InputError
+
+# On a CPU, torch keeps about a megabyte for each shape of operation that it meets, in two caches of 1,024 each. Over
+# images of many sizes that grows to gigabytes. These hold what a step of teaching needs.
+os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "352")
+os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
 
 
 def choose_device(name: str | None) -> str:

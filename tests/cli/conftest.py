@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import pytest
 
 from wholeshape import gallery
-from wholeshape.batch.folder import STATE, opened
+from wholeshape.batch.folder import opened
 from wholeshape.cli import main
 from wholeshape.demonstration import save_examples
+from wholeshape.formats.paths import STATE
 
 TINY = {"frame": (64, 96), "size": 22}
 
@@ -70,4 +71,4 @@ def contents(tmp_path):
 
 @pytest.fixture
 def rows(tmp_path):
-    return lambda name: list(csv.DictReader((tmp_path / name).read_text("utf-8").splitlines()))
+    return lambda name: list(csv.DictReader((tmp_path / name).read_text("utf-8-sig").splitlines()))

@@ -138,3 +138,48 @@ def test_demo(wholeshape, monkeypatch, contents):
     assert outcome.status == 0
     assert float(next(line for line in outcome.out.splitlines() if line.startswith("ap50")).split()[1]) > 20
     assert {"fish.wsm", "figure.jpg", "recall-precision.png", "results/objects.csv"} <= set(contents("demo"))
+
+
+def test_a_users_own_figures_folder_stays_an_input(wholeshape, tmp_path, rows):
+    (tmp_path / "photos/figures").mkdir()
+    Pillow.new("RGB", (40, 30)).save(tmp_path / "photos/figures/mine.jpg")
+    assert wholeshape("segment", "fish.wsm", "photos/figures/mine.jpg", "-o", "photos/here").status == 0
+    (tmp_path / "photos/.wholeshape").mkdir()
+    assert wholeshape("segment", "fish.wsm", "photos", "-o", "out").status == 0
+    assert [row["image"] for row in rows("out/images.csv")].count("mine.jpg") == 1
+    assert len(rows("out/images.csv")) == 4
+
+
+def test_complete_will_not_overwrite_its_input(wholeshape):
+    assert wholeshape("segment", "fish.wsm", "photos", "-o", "out").status == 0
+    assert wholeshape("complete", "fish.wsm", "out", "-o", "out").refused("would be overwritten")
+
+
+def test_a_unit_needs_a_pixel_size(wholeshape):
+    assert wholeshape("segment", "fish.wsm", "photos", "-o", "out", "--unit", "mm").refused("--pixel-size")
+
+
+def test_a_model_reads_the_channel_that_it_was_taught_on(wholeshape, data, tmp_path, contents):
+    options = ["--preset", "paper", "--effort", "quick", "--upright", "--channel", 0]
+    taught = wholeshape("fit", data / "teach/annotations.json", "-o", "red.wsm", *options)
+    assert [line.split()[0] for line in taught.out.splitlines()].count("Masks") == 1
+    wholeshape("segment", "red.wsm", "photos", "-o", "plain")
+    wholeshape("segment", "red.wsm", "photos", "-o", "asked", "--channel", 0)
+    assert contents("plain") == contents("asked") != {}
+    assert load("red.wsm").segment(next(tmp_path.glob("photos/*.png"))).image.pixels.shape[2] == 1
+
+
+def test_two_channels_are_averaged_as_two(wholeshape, tmp_path, rows):
+    planes = np.stack([np.full((40, 50), 100), np.full((40, 50), 200)]).astype(np.uint8)
+    for folder in "images", "masks":
+        (tmp_path / "set" / folder).mkdir(parents=True)
+    tifffile.imwrite("set/images/a.tif", planes, imagej=True, metadata={"axes": "CYX"})
+    Pillow.fromarray(np.pad(np.full((20, 30), 255, np.uint8), 10)).save("set/masks/a.png")
+    assert wholeshape("complete", "fish.wsm", "set", "-o", "out").status == 0
+    (row,) = rows("out/objects.csv")
+    assert [row[f"mean_{name}"] for name in ("intensity", "red", "green", "blue")] == ["150.0", "100.0", "200.0", ""]
+
+
+def test_a_found_outline_has_an_interval_even_if_nothing_hides_it(model, data):
+    (thing,) = load(model).segment(min(data.glob("teach/*.png")))
+    assert thing.area_interval[0] < thing.visible.area <= thing.whole.area < thing.area_interval[1]

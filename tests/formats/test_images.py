@@ -161,7 +161,7 @@ def test_folders_give_each_image_once_under_its_own_name(save, tmp_path):
 
 
 def test_earlier_results_are_no_input(save, tmp_path):
-    ours = [".wholeshape/journal", "overlays/a.jpg", "old/objects.csv", "old/images.csv", "old/tiff/a_layers.tif"]
+    ours = [".wholeshape/overlays", "overlays/a.jpg", "old/objects.csv", "old/images.csv", "old/tiff/a_layers.tif"]
     for name in ("a.jpg", "tiff/b.tif", "new/c.png", *ours):
         save(name, b"")
     assert [file.name for file in find_images([tmp_path], exclude=tmp_path / "new")] == ["a.jpg", "b.tif"]

@@ -180,3 +180,15 @@ def test_figures_agree_with_the_referee(shared, tmp_path, rng, suite, count):
     write_coco(result, (to_record(to_scene(image, list(outlines))) for image, outlines in found))
     expected = runpy.run_path(str(shared / "score.py"))["score"](truth, result, paper=suite == "horses/test")
     assert dict(evaluate(truth, result)) == pytest.approx(expected, abs=0.011)
+
+
+def test_an_image_that_nobody_outlined_holds_no_false_alarms(tmp_path):
+    for folder in "images", "masks":
+        (tmp_path / folder).mkdir()
+    for name in "a.png", "b.png":
+        Pillow.effect_noise(FRAME[::-1], 30).convert("RGB").save(tmp_path / "images" / name)
+    Pillow.fromarray(np.asarray(bar(10, 50))).save(tmp_path / "masks/a.png")
+    results = [shown(Outline(bar(10, 50)), name=name) for name in ("a.png", "b.png")]
+    assert evaluate(tmp_path, results)["f1"] == 100
+    Pillow.new("1", FRAME[::-1]).save(tmp_path / "masks/b.png")
+    assert evaluate(tmp_path, results)["f1"] == pytest.approx(66.67)

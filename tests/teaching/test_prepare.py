@@ -87,3 +87,8 @@ def test_the_report_counts_what_was_read_and_asks_for_more():
 def test_conclusions_on_real_data(shared, suite, see_through, rotate):
     traits = prepare(read_examples(shared / "data" / suite / "train.json")[0]).traits
     assert (traits.see_through, traits.rotate) == (see_through, rotate)
+
+
+def test_negatives_give_bare_silhouettes_no_scale():
+    shapes = [Example(None, (Outline(Mask.from_array(shape)),)) for shape in gallery.silhouettes(3)]
+    assert prepare([*shapes, *gallery.scenes(1, objects=(0, 0))]).traits.any_size

@@ -193,7 +193,7 @@ def test_outline_teach_review_correct_export_and_restart(browser, tmp_path):
         user.shoot("6-export")
     expect(user.find("#offline")).to_be_visible()
 
-    with (folder / "objects.csv").open(encoding="utf-8") as file:
+    with (folder / "objects.csv").open(encoding="utf-8-sig") as file:
         assert sum(row["image"] == "dive-2.png" for row in csv.DictReader(file)) == kept
     assert len(read_annotations(folder / "annotations.json").entries[2].outlines()) == kept
     assert wholeshape.load(folder / "model.wsm").traits.labels == ("fish",)

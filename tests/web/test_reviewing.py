@@ -17,7 +17,11 @@ def keys(page, name="a.png"):
 
 
 def table(page, name):
-    return list(csv.DictReader(io.StringIO(page.client.get(f"api/export/{name}").raise_for_status().text)))
+    return list(
+        csv.DictReader(
+            io.StringIO(page.client.get(f"api/export/{name}").raise_for_status().content.decode("utf-8-sig"))
+        )
+    )
 
 
 def test_the_page_works_while_teaching_and_cancel_keeps_the_old_model(taught, teacher, folder):

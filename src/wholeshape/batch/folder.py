@@ -18,11 +18,10 @@ from pathlib import Path
 from typing import Any
 
 from wholeshape.core.errors import InputError
+from wholeshape.formats.paths import OUTPUT_FOLDERS, STATE
 
-STATE = ".wholeshape"
 DRAFT = ".wholeshape-draft"  # it lies beside the summaries, so the relative paths in it hold once it is one of them
 ATOMIC_DRAFTS = f".{'[0-9a-f]' * 32}.part"  # what `formats.atomic` leaves when it is killed
-CURVE = "recall-precision.png"
 SUMMARY = ""  # stands for the image of a file that is about all of them
 
 # The exclusive lock keeps a second run out, and lets the write-ahead log work on a network drive.
@@ -110,6 +109,9 @@ class Folder:
             self._sql("DELETE FROM files WHERE path = ?", [path])
         parents = {self.path / parent for path in stale for parent in Path(path).parents[:-1]}
         _remove_if_empty(sorted(parents, reverse=True))
+        for subfolder in OUTPUT_FOLDERS:
+            if not (self.path / subfolder).exists():
+                (self.path / STATE / subfolder).unlink(missing_ok=True)
 
     def add(self, image: str, source: Path, stamp: str, record: Any, files: Mapping[str, bytes]) -> None:
         for path, content in files.items():
@@ -142,6 +144,8 @@ class Folder:
             os.fsync(handle.fileno())
         self._check_ours(path)
         self._sql("INSERT OR REPLACE INTO files VALUES (?, ?, ?)", [image, path, _digest(file)])
+        if (subfolder := Path(path).parts[0]) in OUTPUT_FOLDERS:
+            (self.path / STATE / subfolder).touch()
         (self.path / path).parent.mkdir(parents=True, exist_ok=True)
         file.replace(self.path / path)
 

@@ -14,9 +14,11 @@ from wholeshape import measure
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
+from wholeshape.core.image import check_scale
 from wholeshape.core.scene import Scene
 from wholeshape.finders.paper import Explanation, PaperFinder
 from wholeshape.formats.images import PlaneChoice, read_image
+from wholeshape.formats.paths import EXPLANATIONS, FIGURES, OVERLAYS
 from wholeshape.formats.read import Annotations, read_annotations
 from wholeshape.formats.records import to_record
 from wholeshape.model import Model
@@ -25,7 +27,6 @@ from wholeshape.pictures.figure import figure
 from wholeshape.pictures.overlay import overlay
 
 T = TypeVar("T")
-OVERLAYS, FIGURES, EXPLANATIONS = "overlays", "figures", "explanations"
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,7 @@ class Settings:
     def __post_init__(self) -> None:
         if not 0 <= self.min_score <= 1:
             raise InputError(f"--min-score: expected a number from 0 to 1, not {self.min_score}")
-        if self.pixel_size is not None and not 0 < self.pixel_size < np.inf:
-            raise InputError(f"--pixel-size: expected a number above 0, not {self.pixel_size}")
+        check_scale(self.pixel_size, self.unit)
 
     @property
     def subfolders(self) -> list[str]:
@@ -106,8 +106,7 @@ class Job:
     def find(self, task: Task, given: Example) -> tuple[Scene, Explanation | None]:
         assert given.image
         settings, image = self.settings, replace(given.image, name=task.name)
-        if settings.pixel_size:
-            image = replace(image, pixel_size=settings.pixel_size, unit=settings.unit)
+        image = image.with_scale(settings.pixel_size, settings.unit)
         if settings.command == "layers":
             return self.model.layers(image, settings.near), None
         if settings.command == "complete":

@@ -16,9 +16,8 @@ from wholeshape.batch.tables import write_csv
 from wholeshape.batch.tasks import stamps
 from wholeshape.core.errors import InputError
 from wholeshape.core.lesson import Progress, silent
+from wholeshape.formats.paths import IMAGES, OBJECTS
 from wholeshape.formats.write import WRITERS, Writer
-
-ANNOTATIONS, OBJECTS, IMAGES = "annotations.json", "objects.csv", "images.csv"
 
 
 @dataclass(frozen=True)

@@ -29,8 +29,9 @@ def evaluate(
         curve: A PNG file for the curve. Without it, the curve goes into the result's folder if wholeshape made that.
         as_json: Print the figures as one JSON object.
     """
-    from wholeshape.batch.folder import CURVE, STATE, opened
+    from wholeshape.batch.folder import opened
     from wholeshape.formats.atomic import atomic
+    from wholeshape.formats.paths import CURVE, STATE
 
     if curve:
         if curve.suffix.lower() != ".png":
@@ -55,6 +56,6 @@ def evaluate(
 
 
 def _is_curve(path: Path) -> bool:
-    from wholeshape.pictures.curve import SOFTWARE
+    from wholeshape.metrics.chart import SOFTWARE
 
     return f"Software\0{SOFTWARE}".encode() in path.read_bytes()

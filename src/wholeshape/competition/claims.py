@@ -9,7 +9,7 @@ import numpy as np
 from wholeshape.core.masks import Belief, Mask, neighbours
 
 SEAM = 0.1  # the share of an opaque object that its neighbours may claim at no cost
-CROSSING = 0.5  # the same for a see-through one
+CROSSING = 0.8  # the same for a see-through one
 
 
 def compete(beliefs: Sequence[Belief], scores: Sequence[float], see_through: bool) -> list[float]:

@@ -7,6 +7,9 @@ from collections.abc import Sequence
 from wholeshape.core.contract import ACCEPTED, Part, Proposal
 from wholeshape.core.masks import Mask, neighbours
 
+# Nine found outlines in ten are out in area by less than the first share, plus the second of what the score lacks.
+LEAST_DOUBT, DOUBT = 0.015, 0.6
+
 
 def settle(proposals: Sequence[Proposal], see_through: bool) -> list[Part]:
     """Give each pixel to the proposal that believes in it most, and drop those left with none.
@@ -27,5 +30,6 @@ def settle(proposals: Sequence[Proposal], see_through: bool) -> list[Part]:
             elif ranked[j].score >= ACCEPTED:
                 kept &= rival <= belief
         if visible := Mask.from_crop(kept, box.top, box.left, own.belief.frame):
-            parts.append(Part(visible, own.score, own.label, own.center, own.guess))
+            doubt = LEAST_DOUBT + DOUBT * (1 - own.score)
+            parts.append(Part(visible, own.score, own.label, own.center, own.guess, doubt))
     return parts

@@ -32,7 +32,7 @@ def with_presumed_background(exercises: Sequence[Exercise], rng: np.random.Gener
 
 
 def _fit_probe(exercises: Sequence[Exercise], rng: np.random.Generator) -> Tensor:
-    """Fisher's discriminant, each round without the unmarked places that the last took for objects. The bias is last."""
+    """Fisher's discriminant, bias last. Each round drops the unmarked places that the last took for objects."""
     count = SAMPLES // len(exercises) + 1
     rows, sides = [], []
     for exercise in exercises:

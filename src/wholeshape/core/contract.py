@@ -40,6 +40,8 @@ class Part:
     label: str = DEFAULT_LABEL
     center: tuple[float, float] | None = None
     guess: Belief | None = None
+    doubt: float = 0.0
+    """The share by which the outline itself may put the area out. A user's masks are taken as right."""
 
 
 class Stored(Protocol):

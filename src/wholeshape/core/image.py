@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -48,6 +48,10 @@ class Image:
     def frame(self) -> Frame:
         return self.pixels.shape[0], self.pixels.shape[1]
 
+    def with_scale(self, pixel_size: float | None, unit: str) -> Image:
+        """A pixel size that the user gives overrules the file's own."""
+        return replace(self, pixel_size=pixel_size, unit=unit) if pixel_size else self
+
     def rgb(self) -> RGB:
         """The pixels scaled to 0–1, with missing values at 0.
 
@@ -60,6 +64,13 @@ class Image:
         scaled /= high - low
         np.clip(np.nan_to_num(scaled, copy=False, posinf=0), 0, 1, out=scaled)
         return np.broadcast_to(scaled, (*self.frame, 3))
+
+
+def check_scale(pixel_size: float | None, unit: str) -> None:
+    if pixel_size is None and unit != "µm":
+        raise InputError(f"--unit: it is the unit of --pixel-size, so give that too, in {unit}")
+    if pixel_size is not None and not 0 < pixel_size < np.inf:
+        raise InputError(f"--pixel-size: expected a number above 0, not {pixel_size}")
 
 
 def _robust_range(pixels: NDArray[Any]) -> tuple[float, float]:

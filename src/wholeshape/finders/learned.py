@@ -68,7 +68,7 @@ class LearnedFinder:
         candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN))
         classes = torch.stack([evidence.classes[0], evidence.kinds[0]], 2).softmax(-1).cpu().numpy()
         foreground, named = 1 - classes[..., 0, 0], classes[..., 1:].sum(2)
-        scores = [candidate.support * _over(candidate.mask, foreground) for candidate in candidates]
+        scores = [c.support * _over(c.mask, classes[..., 0, 1:]).max() for c in candidates]
         scores = compete([candidate.visible for candidate in candidates], scores, self.see_through)
         scores = special.expit(special.logit(scores) + self.bias).tolist()
         labels = [self.labels[_over(candidate.mask, named).argmax()] for candidate in candidates]

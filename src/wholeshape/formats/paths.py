@@ -14,11 +14,14 @@ from wholeshape.core.errors import InputError
 from wholeshape.formats.limits import reading
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".pbm"}
-RESULTS = "annotations.json"
+RESULTS, OBJECTS, IMAGES, CURVE = "annotations.json", "objects.csv", "images.csv", "recall-precision.png"
+OVERLAYS, FIGURES, EXPLANATIONS = "overlays", "figures", "explanations"
+STATE = ".wholeshape"
+"""It holds the journal, and an empty file named after each subfolder that a run has made."""
 # What a run leaves in its output folder, which is no input to the next: files, and subfolders with a sign of each.
-OUTPUT_FILES = (RESULTS, "annotations.visible.json", "objects.csv", "images.csv")
+OUTPUT_FILES = (RESULTS, "annotations.visible.json", OBJECTS, IMAGES)
 OUTPUT_FOLDERS = {
-    **dict.fromkeys(("overlays", "figures", "explanations"), "*"),
+    **dict.fromkeys((OVERLAYS, FIGURES, EXPLANATIONS), "*.jpg"),
     "yolo": "labels",
     "labelme": "*.json",
     "imagej": "*_RoiSet.zip",
@@ -55,11 +58,14 @@ def is_clutter(name: str) -> bool:
 
 def outputs(folder: Path) -> set[str]:
     """The names of what earlier runs have written here. A user may have made their own folder the output folder."""
-    finished = (folder / "objects.csv").is_file() and (folder / "images.csv").is_file()
-    if not finished and not (folder / ".wholeshape").is_dir():
+    finished = (folder / OBJECTS).is_file() and (folder / IMAGES).is_file()
+    if (folder / STATE).is_dir():
+        made = {name for name in OUTPUT_FOLDERS if (folder / STATE / name).exists()}
+    elif finished:  # copied without its hidden files
+        made = {name for name, sign in OUTPUT_FOLDERS.items() if any((folder / name).rglob(sign))}
+    else:
         return set()
-    made = {name for name, sign in OUTPUT_FOLDERS.items() if any((folder / name).rglob(sign))}
-    return {"recall-precision.png", *made, *(OUTPUT_FILES if finished else ())}
+    return {CURVE, *made, *(OUTPUT_FILES if finished else ())}
 
 
 def walk(folder: Path, suffixes: Collection[str] | None = None, depth: int = 32) -> Iterator[Path]:

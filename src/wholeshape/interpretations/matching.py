@@ -30,7 +30,6 @@ POOREST = 0.25  # of a perfect sum; below it a match is chance
 KEPT = 512  # interpretations for each segment and representation, the best of all exemplars and poses
 SUPPRESSION = 0.25  # the radius within which an exemplar has one interpretation, in square roots of the segment's area
 OVERHANG = 1.5  # a segment this many times as long as an exemplar is no part of it
-ORIENTED = 1.0
 
 Points = NDArray[np.int64]
 """n × (cell row, cell column, channel of the tables)."""
@@ -73,9 +72,7 @@ def tabulate(exemplars: Exemplars, poses: Sequence[Pose]) -> Tables:
         along, flow = (
             (pose.direct(pose.sample(z, offsets)) * directions).real for z in (tangent, exemplars.orientation)
         )
-        block = np.concatenate(
-            [near * (1 - ORIENTED * (1 - along) / 2), flow, [pose.sample(exemplars.inside, offsets)]]
-        )
+        block = np.concatenate([near * (1 + along) / 2, flow, [pose.sample(exemplars.inside, offsets)]])
         blocks.append(np.rint(FULL * block).astype(np.int8).transpose(0, 2, 3, 1).ravel())
         layout.append((start, bottom - top, right - left, top, left))
         start += len(blocks[-1])

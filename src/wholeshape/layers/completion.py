@@ -24,6 +24,8 @@ NEGLIGIBLE = 0.01
 # The weight of a finder's guess at the whole shape beside the prior's, in log-odds, and the most that it may believe.
 GUESS = 0.5
 SUREST = 0.98
+# The finder has seen few foreign occluders, and has less to say about what lies under one.
+UNMARKED_GUESS = 0.25
 
 
 def hidden_belief(
@@ -55,7 +57,9 @@ def hidden_belief(
         belief, possible = np.zeros(box.shape, np.float32), where & (odds > -8)
         odds = odds[possible]
         if part.guess:
-            odds += GUESS * (logit(part.guess.window(box)[possible].clip(1 - SUREST, SUREST)) - odds)
+            odds += (UNMARKED_GUESS if unmarked else GUESS) * (
+                logit(part.guess.window(box)[possible].clip(1 - SUREST, SUREST)) - odds
+            )
         belief[possible] = expit(odds)
         return belief
 
@@ -96,7 +100,8 @@ def thing(
     """The hidden part is what `belief` makes likely, unless it is given."""
     whole = _joined(part.visible, belief.above(INCLUDED) if hidden is None else hidden)
     low, high = calibration.interval(part.visible.area, belief.values)
-    interval = min(low, float(whole.area)), max(high, float(whole.area))
+    slack = part.doubt * whole.area
+    interval = max(min(low, whole.area) - slack, 0.0), max(high, whole.area) + slack
     center = part.center or whole.centroid
     return Thing(
         whole, part.visible, part.label, part.score, order, center, belief, interval, calibration.fit(mismatch)

@@ -19,6 +19,8 @@ SEAM = 0.04
 ABUTTING = 0.5
 # Objects in one scene are taken to be the size of the taught ones while the two agree within this factor.
 AGREEMENT = 1.15
+# With no taught scale, a lone part's object is at most this many times its size.
+MOST_GROWTH = 1.5
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def expected_size(visible: Sequence[Mask], prior: Prior, traits: Traits) -> floa
         return prior.size
     shown = float(np.quantile([mask.size for mask in visible], 0.5, method="higher"))
     if len(visible) == 1:
-        return float(np.clip(prior.size, shown, 1.5 * shown if traits.any_size else np.inf))
+        return float(np.clip(prior.size, shown, MOST_GROWTH * shown if traits.any_size else np.inf))
     agreed = float(np.clip(prior.size, shown / AGREEMENT, shown * AGREEMENT))
     return agreed if traits.any_size else (agreed * prior.size) ** 0.5
 

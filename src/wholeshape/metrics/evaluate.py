@@ -53,7 +53,7 @@ class Evaluation(Mapping[str, float]):
 
     def picture(self) -> bytes:
         """The recall-precision curves as a PNG file."""
-        from wholeshape.pictures.curve import recall_precision
+        from wholeshape.metrics.chart import recall_precision
 
         return recall_precision(self.curves)
 

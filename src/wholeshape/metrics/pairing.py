@@ -12,7 +12,7 @@ from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.core.scene import Scene
-from wholeshape.formats.paths import fold, parts, stem
+from wholeshape.formats.paths import RESULTS, fold, parts, stem
 from wholeshape.formats.read import read_annotations
 from wholeshape.interop import as_outlines
 from wholeshape.metrics.comparison import Comparison
@@ -46,7 +46,7 @@ def outlined(source: Source) -> list[Outlined]:
     """An image that merely lies beside others' mask or label files is one that nobody has looked at: all unknown."""
     if not isinstance(source, str | os.PathLike):
         return [_in_memory(item) for item in source]
-    results = Path(source, "annotations.json")
+    results = Path(source, RESULTS)
     images = []
     annotations = read_annotations(results if results.is_file() else Path(source))
     for entry in annotations.entries:

@@ -40,6 +40,9 @@ FILTER_RATE, OTHER_RATE = 0.06, 0.006
 # Poses searched: in teaching, in use, and where nothing is near that could hide the object.
 TEACHING_POSES, POSES, FEW_POSES = 32, 64, 8
 CALIBRATION_TRIALS = 600
+WARM_UP, COOLING = 10, 2 / 3  # steps in which the rates rise, and the share of all in which they fall
+# A cell's truth is a sum of these flags: the object is hidden there, and an occluder is marked there.
+HIDDEN, MARKED, UNTAUGHT = 1, 2, 4
 # The window's margin around the expected whole shape, as a share of its height and width.
 MARGIN = 0.14
 
@@ -145,10 +148,9 @@ def _lessons(repertoire: Repertoire, exemplars: Exemplars, partners: Partners, r
         trial = any_trial(repertoire, source, partners, rng)
         question = Question.of(trial.view, exemplars, TEACHING_POSES, trial.sources)
         codes = trial.view.codes
-        # Where an occluder is marked, 3 is hidden and 2 is not. Elsewhere 1 and 0 are. 4 teaches nothing.
-        truth = 2 * (codes != EMPTY).view(np.uint8) + trial.hidden
-        truth[trial.unknown | (codes == SEEN)] = 4
-        targets = shares(truth, question.window, (SIDE, SIDE), 5)[[3, 1, 2, 0]]
+        truth = MARKED * (codes != EMPTY).view(np.uint8) + trial.hidden
+        truth[trial.unknown | (codes == SEEN)] = UNTAUGHT
+        targets = shares(truth, question.window, (SIDE, SIDE), UNTAUGHT + 1)[[MARKED + HIDDEN, HIDDEN, MARKED, 0]]
         rows.append(np.concatenate([question.inputs, question.turned(targets)]))
     return np.stack(rows)
 
@@ -177,5 +179,5 @@ def _train(network: Completer, batches: Iterator[torch.Tensor], steps: int, prog
         with torch.autocast("cpu", enabled=fast_dtype(device.type) == torch.bfloat16):
             odds = network(inputs).float()
         loss = ((hidden + clear) * functional.softplus(odds) - hidden * odds).mean()
-        learner.learn(loss, min((step + 1) / 10, 1, 1.5 * (1 - step / steps)))
+        learner.learn(loss, min((step + 1) / WARM_UP, 1, (1 - step / steps) / COOLING))
         progress(TASK, step + 1, steps)

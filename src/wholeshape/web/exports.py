@@ -15,6 +15,7 @@ from wholeshape.core.scene import Scene
 from wholeshape.formats.records import to_record, write_coco
 from wholeshape.web.sheet import to_coco
 from wholeshape.web.studio import Studio
+from wholeshape.web.worker import explained
 
 
 def export(studio: Studio, name: str) -> bytes:
@@ -32,10 +33,10 @@ def _scenes(studio: Studio) -> Iterator[tuple[str, Scene | str]]:
         if studio.worker.taught or name in workspace.work:
             try:
                 yield name, studio.review(name, True, workspace.read(name)).scene(workspace.settings.min_score)
-            except InputError as error:
+            except Exception as error:
                 if isinstance(error, WeightsError) or name in workspace.work:  # the user's work is never dropped
                     raise
-                yield name, str(error)
+                yield name, explained(error)
 
 
 def _readable(studio: Studio) -> Iterator[Scene]:

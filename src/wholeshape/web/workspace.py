@@ -25,7 +25,7 @@ from filelock import FileLock, Timeout
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import DEFAULT_LABEL
-from wholeshape.core.image import Image
+from wholeshape.core.image import Image, check_scale
 from wholeshape.core.masks import Frame
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.images import PlaneChoice, read_image
@@ -51,8 +51,7 @@ class Options:
     device: str | None = None
 
     def __post_init__(self) -> None:
-        if self.pixel_size is not None and not 0 < self.pixel_size < float("inf"):
-            raise InputError(f"--pixel-size: expected a number above 0, not {self.pixel_size}")
+        check_scale(self.pixel_size, self.unit)
 
 
 @dataclass(frozen=True)
@@ -115,7 +114,7 @@ class Workspace:
     def read(self, name: str) -> Image:
         options = self.options
         image = read_image(self._inside(self.root / name), name=name, channel=options.channel, plane=options.plane)
-        return replace(image, pixel_size=options.pixel_size, unit=options.unit) if options.pixel_size else image
+        return image.with_scale(options.pixel_size, options.unit)
 
     def image(self, name: str) -> Image:
         """`read`, remembered for the few images that are being worked on."""
