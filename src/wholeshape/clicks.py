@@ -74,7 +74,7 @@ class Clicker:
         self, image: ImageLike, weights: str | os.PathLike[str] | None = None, device: str | None = None
     ) -> None:
         self.image = as_image(image)
-        self._sam = _pretrained(weights, choose_device(device))
+        self._sam = _pretrained(None if weights is None else os.fspath(weights), choose_device(device))
         self._whole = Box.of(self.image.frame)
         self._overview = self._encode(self._whole, OVERVIEW)
         self._close_up = lru_cache(REMEMBERED)(lambda box: self._encode(box, CLOSE_UP))
@@ -179,7 +179,7 @@ class Clicker:
 
 
 @cache
-def _pretrained(weights: str | os.PathLike[str] | None, device: str) -> Pretrained:
+def _pretrained(weights: str | None, device: str) -> Pretrained:
     return Pretrained(weights, device)
 
 
@@ -209,7 +209,7 @@ def _tidied(inside: NDArray[np.bool_], clicks: Sequence[Click], box: Box) -> NDA
     for on in (True, False):
         pieces, _ = ndimage.label(inside == on, np.ones((3, 3)) if on else None)
         crumb = np.bincount(pieces.ravel()) < CRUMB * np.count_nonzero(inside) * (1 if on else CRUMB)
-        crumb[[0, *pieces[*cells[shown & [click.on == on for click in clicks]].T]]] = False
+        crumb[[0, *pieces[*cells[shown & np.array([click.on == on for click in clicks])].T]]] = False
         inside = inside ^ crumb[pieces]
     return inside
 

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from wholeshape import store
 from wholeshape.competition.ownership import settle
-from wholeshape.core.contract import ACCEPTED, Finder, Part
+from wholeshape.core.contract import ACCEPTED, Finder, Part, State
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
 from wholeshape.core.lesson import Traits
@@ -100,7 +100,8 @@ class Model:
         cls, data: bytes, weights: PathLike | None = None, device: str | None = None, name: str = "model"
     ) -> Model:
         state = store.loads(data, name)
-        traits = Traits(**{k: tuple(v) if isinstance(v, list) else v for k, v in state["traits"].items()})
+        stored: State = {k: tuple(v) if isinstance(v, list) else v for k, v in state["traits"].items()}
+        traits = Traits(**stored)
         finder, prior = restore_stages(state, weights, device)
         return cls(
             state["preset"], traits, finder, prior, Report(tuple(map(tuple, state["report"]))), **state["reading"]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
@@ -31,7 +31,7 @@ class Learner:
     def __init__(self, groups: Sequence[Rates]) -> None:
         self._groups = [[(weight, weight.detach().float()) for weight in group.weights] for group in groups]
         self._filters: list[tuple[Tensor, Tensor, float]] = []
-        others = []
+        others: list[dict[str, Any]] = []
         for group, pairs in zip(groups, self._groups, strict=True):
             others.append({"params": [], "highest": group.others})
             for weight, exact in pairs:

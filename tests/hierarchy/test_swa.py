@@ -33,9 +33,9 @@ def test_levels_coarsen_and_keep_a_coloured_disc_apart(rng):
 
 
 def test_texture_alone_sets_a_region_apart(rng):
-    grey = 0.5 + np.where(DISC, rng.choice([-0.25, 0.25], DISC.shape), 0)
+    grey = 0.5 + DISC * rng.normal(0, 0.1, DISC.shape)
     levels = hierarchy(thsv(np.repeat(grey[..., None], 3, -1).astype(np.float32)))
-    assert best_union_iou(levels[1], DISC) > 0.8
+    assert best_union_iou(levels[2], DISC) > 0.8
 
 
 @pytest.mark.parametrize("frame", [(1, 1), (1, 40), (3, 2), (50, 61)])

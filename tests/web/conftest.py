@@ -24,7 +24,7 @@ def block(top, left, bottom, right):
 class Oracle:
     """Stands in for a model: in every image, a square in front of another, and a third whose score is the red value."""
 
-    traits = SimpleNamespace(see_through=False)
+    traits = SimpleNamespace(see_through=False, labels=("object",))
     report = SimpleNamespace(lines=(("Read", "some objects"),))
 
     def __init__(self, fingerprint):

@@ -106,6 +106,13 @@ def test_results_are_found_once_and_again_when_the_image_changes(taught, start, 
     assert page.studio.worker.taught.model.searched == ["b.png"]
 
 
+def test_a_model_from_elsewhere_brings_its_classes(taught, start, monkeypatch):
+    monkeypatch.setattr(type(taught.studio.worker.taught.model).traits, "labels", ("worm", "egg"))
+    page = start()
+    page.wait(lambda status: status["model"])
+    assert page.studio.workspace.settings.classes[-2:] == ["worm", "egg"]
+
+
 def test_the_exports_hold_what_the_page_shows(folder, start):
     (folder / "broken.png").write_text("not an image")
     page = start(pixel_size=2.0)

@@ -11,9 +11,11 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from typing import TypeVar
 
-T, U = TypeVar("T"), TypeVar("U")
+T = TypeVar("T")
+U = TypeVar("U")
 
 
 @contextmanager
@@ -22,7 +24,7 @@ def streams(most: int) -> Iterator[Executor]:
     torch = sys.modules.get("torch")
     cores = torch.get_num_threads() if torch else os.cpu_count() or 1
     count = min(most, cores)
-    pool = ThreadPoolExecutor(count, initializer=torch and (lambda: torch.set_num_threads(cores // count)))
+    pool = ThreadPoolExecutor(count, initializer=partial(torch.set_num_threads, cores // count) if torch else None)
     try:
         yield pool
     finally:

@@ -69,7 +69,8 @@ def cover(
         covered += LEVEL_WEIGHTS[depth] * certainty
     labels = segments.labels[:, *box.slices]
     top_down = np.minimum(volume / segments.areas, 1)[labels] * projected
-    return Coverage(*(np.einsum("l,lyx->yx", LEVEL_WEIGHTS, m) for m in (projected, top_down)), np.minimum(covered, 1))
+    projected, top_down = (np.einsum("l,lyx->yx", LEVEL_WEIGHTS, m) for m in (projected, top_down))
+    return Coverage(projected, top_down, np.minimum(covered, 1))
 
 
 def compete(claims: NDArray[np.float64], joint: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:

@@ -28,7 +28,9 @@ def log_odds(
     shape = 0.02 + 0.96 * ndimage.gaussian_filter(whole, 2)
     prior = (np.log(top_down / threshold + FLOOR) + SHAPE * np.log(shape / (1 - shape))).astype(np.float32)
     grid = (2 * BINS, 2 * BINS, BINS)
-    index = np.moveaxis((colours + np.float32([0.5, 0.5, 0])) * np.float32(grid), -1, 0).astype(np.intp)
+    index = np.moveaxis((colours + np.array([0.5, 0.5, 0], np.float32)) * np.array(grid, np.float32), -1, 0).astype(
+        np.intp
+    )
     bins = np.ravel_multi_index(tuple(index), grid, mode="clip")
     odds = prior
     for _ in range(ROUNDS):

@@ -46,7 +46,7 @@ def _fit_probe(exercises: Sequence[Exercise], rng: np.random.Generator) -> Tenso
     x = (x - mean) / spread
     outlined, used = y > 0, torch.ones_like(y, dtype=torch.bool)
     for _ in range(ROUNDS):
-        sides = x[outlined], x[used & ~outlined]
+        sides = [x[outlined], x[used & ~outlined]]
         scatter = sum(torch.cov(side.T) for side in sides) / 2 + RIDGE * torch.eye(x.shape[1])
         weights = torch.linalg.solve(scatter, sides[0].mean(0) - sides[1].mean(0))
         high, low = ((side @ weights).mean() for side in sides)

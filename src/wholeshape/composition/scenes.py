@@ -113,9 +113,10 @@ def compose(
             if not close or rng.random() > PLAIN_SHARE:
                 room = np.clip(round(CROWDING * math.prod(studio.frame) / (length * zoom) ** 2), 2, MOST_PASTES)
                 for pick in rng.integers(len(cutouts), size=rng.integers((room + 1) // 2, room + 1)):
-                    scene = studio.paste(scene, *cutouts[pick], scale * zoom * _log_uniform(rng, *PASTE_ZOOM))
+                    source, actor = cutouts[pick]
+                    scene = studio.paste(scene, source, actor, scale * zoom * _log_uniform(rng, *PASTE_ZOOM))
             if scene.actors and not traits.see_through and rng.random() < OCCLUDED_SHARE:
-                scene = studio.occlude(scene, sources[rng.integers(len(sources))], scale)
+                scene = studio.occlude(scene, sources[int(rng.integers(len(sources)))], scale)
             yield replace(scene, pixels=studio.relit(scene.pixels))
 
 
@@ -222,7 +223,7 @@ class _Studio:
         return Placement(origin, target, scale, angle, self.rng.random() < 0.5, self.frame)
 
     def _one_of(self, actors: Sequence[Actor]) -> Actor:
-        return actors[self.rng.integers(len(actors))]
+        return actors[int(self.rng.integers(len(actors)))]
 
 
 def _placed(actor: Actor, place: Placement, beyond: Mask) -> Actor:

@@ -7,7 +7,7 @@ alone decides whole shapes and order.
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, Protocol, Self
+from typing import Any, Protocol
 
 from wholeshape.core.examples import DEFAULT_LABEL
 from wholeshape.core.image import RGB
@@ -45,12 +45,9 @@ class Part:
 
 
 class Stored(Protocol):
-    """A taught stage, as the model file sees it."""
+    """A taught stage, as the model file sees it. `presets` restores each by its own `from_state`."""
 
     def state(self) -> State: ...
-
-    @classmethod
-    def from_state(cls, state: State) -> Self: ...
 
 
 class Finder(Stored, Protocol):

@@ -26,7 +26,7 @@ class Box(NamedTuple):
     right: int
 
     @classmethod
-    def of(cls, shape: Sequence[int], top: int = 0, left: int = 0) -> Box:
+    def of(cls, shape: Sequence[int] | NDArray[np.integer], top: int = 0, left: int = 0) -> Box:
         """The box that an array of this shape fills when its first pixel lies at (top, left)."""
         return cls(int(top), int(left), int(top + shape[0]), int(left + shape[1]))
 

@@ -24,7 +24,8 @@ def check(finder: Finder, examples: Sequence[Example], side: int) -> tuple[Estim
 
     Of each image, at most a square of `side` pixels around its outlines is searched.
     """
-    rows, objects = [], 0
+    rows: list[tuple[float, float]] = []
+    objects = 0
     for example in examples:
         view = _view(example, side)
         objects += sum(outline.seen.box & view == outline.seen.box for outline in example.outlines)

@@ -76,7 +76,7 @@ def _scenes(
     """The scenes, how many of the first show nothing that is held back, and how many there are."""
     traits, wide = lesson.traits, SCENE * PATCH
     early, late = ([Source.of(example, traits.labels, scale) for example in part] for part in (kept, held))
-    usual = working_frame(np.median([source.frame for source in early], 0), scale)
+    usual = working_frame(np.median([source.frame for source in early], 0).tolist(), scale)
     height, width = np.clip(usual, SMALLEST * PATCH, wide).tolist()
     frames = (wide, wide), (height, width)
     # A smaller close frame costs less, so there are more scenes.
@@ -93,7 +93,7 @@ def _split(examples: Sequence[Example], rng: np.random.Generator) -> tuple[list[
     """The examples to keep and to hold back. Every class keeps most of its outlines."""
     totals = Counter(outline.label for example in examples for outline in example.outlines)
     taken: Counter[str] = Counter()
-    wanted, held = min(math.ceil(HELD_SHARE * len(examples)), MOST_HELD), set()
+    wanted, held = min(math.ceil(HELD_SHARE * len(examples)), MOST_HELD), set[int]()
     for index in rng.permutation(len(examples)).tolist():
         with_it = taken + Counter(outline.label for outline in examples[index].outlines)
         if len(held) < wanted and with_it != taken and all(3 * n <= totals[label] for label, n in with_it.items()):

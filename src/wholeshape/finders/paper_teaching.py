@@ -92,7 +92,7 @@ def _windows(lesson: Lesson, photos: list[int], finder: PaperFinder, rng: np.ran
     stretch = {kind.label: kind.exemplars.stretch for kind in finder.classes}
     rounds: list[tuple[int, int, Box]] = []
     for i in photos:
-        example, boxes = lesson.examples[i], []
+        example, boxes = lesson.examples[i], list[Box]()
         places = [(o.mask.centroid, o.mask.size * stretch[o.label]) for o in example.outlines[: 20 * TRIALS]]
         places = places or [(tuple(rng.random(2) * example.frame[::-1]), lesson.traits.sizes[1])]
         for (x, y), span in (places[j] for j in rng.permutation(len(places))):

@@ -49,7 +49,7 @@ class Practice:
     @torch.enable_grad()
     def step(self, exercises: Sequence[Exercise], done: float) -> None:
         """`done` is the share of all steps that is over after this one. The rates fall to zero in the second half."""
-        shape = self._shape(exercises[self.rng.integers(len(exercises))])
+        shape = self._shape(exercises[int(self.rng.integers(len(exercises)))])
         alike = [exercise for exercise in exercises if self._shape(exercise) == shape]
         chosen = self.rng.integers(len(alike), size=min(round(PATCHES / math.prod(shape)), MOST_WINDOWS))
         self.learner.learn(self._loss([alike[i] for i in chosen]), min(done / WARM_UP, 1, 2 * (1 - done)))
@@ -66,7 +66,7 @@ class Practice:
         for exercise, window, seeds, stray in zip(
             exercises, windows, dense[..., SEEDS].cpu(), fooled.cpu(), strict=True
         ):
-            owners = cut(exercise.owners[None], window, CELLS)[0]
+            owners = exercise.owners[Box(*(edge * CELLS for edge in window)).slices]
             for place in self._questions(owners, seeds.numpy(), stray.numpy()):
                 points.append((np.array(place) + self.rng.random(2)) * CELL / TOKEN)
                 answers.append(exercise.answer(owners[place], Box(*(edge * PATCH for edge in window)), within))

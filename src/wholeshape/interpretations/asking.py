@@ -88,8 +88,9 @@ def _answers(
         for place, corner, pair, quality in zip(
             places[start : start + batch], corners, beliefs, qualities, strict=True
         ):
-            visible, whole = (Belief.from_crop(belief, *(corner * CELLS), frame) for belief in pair)
-            mask, view = visible.above(), Box.of(shape * CELLS, *(corner * CELLS))
+            top, left = corner * CELLS
+            visible, whole = (Belief.from_crop(belief, top, left, frame) for belief in pair)
+            mask, view = visible.above(), Box.of(shape * CELLS, top, left)
             reach = (mask | whole.above()).box.grown(1) & Box.of(frame)
             if mask and reach & view != reach and window < LARGEST_WINDOW:
                 again.append(place)

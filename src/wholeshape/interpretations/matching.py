@@ -97,7 +97,8 @@ def match(tables: Tables, samples: Sequence[Points], areas: NDArray, usable: NDA
     owner = np.repeat(np.arange(len(samples), dtype=np.int32), filled)
     found = found[np.arange(found.shape[1]) < filled[:, None]]
     fit = _fits(tables.values, tables.layout, len(usable), points, starts, owner, found)
-    return Matches(owner, *found.T[:4].copy(), fit)
+    pose, exemplar, y, x = found.T[:4].copy()
+    return Matches(owner, pose, exemplar, y, x, fit)
 
 
 @numba.njit(cache=True, nogil=True)
@@ -124,8 +125,8 @@ def _best_offsets(
                     filled[s] += 1
                     if filled[s] == 2 * kept:
                         filled[s], floors[s] = _keep_best(found[s], kept)
-    for s in np.flatnonzero(filled > kept):
-        filled[s], _ = _keep_best(found[s, : filled[s]], kept)
+    for full in np.flatnonzero(filled > kept):
+        filled[full], _ = _keep_best(found[full, : filled[full]], kept)
     return found, filled
 
 

@@ -56,7 +56,7 @@ class Refiner(nn.Module):
 
 def _summary(x: Tensor, beliefs: Tensor) -> Tensor:
     """The mean of the deepest features over the object, and how much of each mask is in doubt."""
-    weights = F.adaptive_avg_pool2d(beliefs[:, None, ..., 0], x.shape[2:]) + 1e-6
+    weights = F.adaptive_avg_pool2d(beliefs[:, None, ..., 0], (x.shape[2], x.shape[3])) + 1e-6
     doubt = 8 * (beliefs * (1 - beliefs)).sum((1, 2)) / (beliefs.sum((1, 2)) + 1)
     return torch.cat([(x * weights).sum((2, 3)) / weights.sum((2, 3)), doubt], 1)
 
@@ -65,5 +65,5 @@ class _Block(nn.Conv2d):
     def __init__(self, width: int, dilation: int = 1) -> None:
         super().__init__(width, width, 3, padding=dilation, dilation=dilation)
 
-    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+    def forward(self, x: Tensor) -> Tensor:
         return x + super().forward(x).relu()

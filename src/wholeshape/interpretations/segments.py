@@ -84,7 +84,8 @@ def describe(levels: list[Level]) -> Segments:
 
 def interpret(segments: Segments, tables: Tables, usable: NDArray[np.bool_]) -> Interpretations:
     """Match each voting segment to the usable exemplars, by its boundary and by its region."""
-    found = [Interpretations(*np.zeros((6, 0), np.int32), np.zeros(0, np.float32))]
+    none: list[NDArray] = [*np.zeros((6, 0), np.int32), np.zeros(0, np.float32)]
+    found = [Interpretations(*none)]
     for kind in (BOUNDARY, REGION):
         for first in range(0, len(segments.voters), BATCH):
             batch = segments.voters[first : first + BATCH].astype(np.int32)

@@ -48,7 +48,7 @@ class Field:
 
     def misfit(self, box: Box, level: float) -> Grid:
         """|u − c|², halved and capped."""
-        return np.minimum(0.5 * (self.u[box.slices] - np.float32(level)) ** 2, CAP)
+        return np.minimum(0.5 * (self.u[box.slices] - np.float32(level)) ** 2, CAP).astype(np.float32, copy=False)
 
     def edge_weight(self, box: Box) -> Grid:
         """The e of ‖∇q‖_e."""

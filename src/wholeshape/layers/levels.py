@@ -119,12 +119,12 @@ def _starts(levels: Levels, index: int, box: Box) -> list[Region]:
     return regions
 
 
-def _blocks(u: Grid) -> tuple[Grid, Grid]:
+def _blocks(u: Grid) -> tuple[NDArray, NDArray]:
     """The mean and variance of the 3 × 3 block around each pixel: NaN if any of it is missing."""
     padded = np.pad(u, 1, mode="reflect" if min(u.shape) > 1 else "edge")
     shifts = [padded[y : y + u.shape[0], x : x + u.shape[1]] for y in range(3) for x in range(3)]
     mean = sum(shifts[1:], shifts[0]) / 9
-    return mean, sum((shift - mean) ** 2 for shift in shifts) / 8
+    return mean, sum(((shift - mean) ** 2 for shift in shifts), np.zeros_like(u)) / 8
 
 
 def _peaks(counts: NDArray[np.integer]) -> NDArray[np.intp]:

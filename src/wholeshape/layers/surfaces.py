@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -75,7 +75,7 @@ def _height_over_plane(near: Grid, among: Pixels, noise: float) -> Grid:
     solvers = np.linalg.pinv(terms[triples, :3])
     # Scaled to keep the unit of the median depth, so that the two scatters compare.
     versions = [near, *([-(np.median(near[rows, columns]) ** 2) / near] if np.nanmax(near) < 0 else [])]
-    best = np.inf, near, np.zeros(6)
+    best: tuple[Any, ...] = np.inf, near, np.zeros(6)
     for version in versions:
         values = version[rows, columns].astype(float)
         errors = abs((solvers @ values[triples, None])[..., 0] @ terms[:, :3].T - values)
@@ -117,8 +117,8 @@ def _breaks(height: Grid, inside: Pixels, scale: float) -> Pixels:
 def _flooded(cores: NDArray[np.int32], height: Grid, inside: Pixels) -> NDArray[np.int32]:
     """Give each pixel inside to the core that it reaches with the least climbing. No pixel inside is on the border."""
     loose = np.flatnonzero(inside & (cores == 0))
-    beside = (loose[:, None] + [1, -1, cores.shape[1], -cores.shape[1]]).ravel()
-    ends = np.stack([beside, loose.repeat(4)])[:, inside.flat[beside]]
+    beside: NDArray = (loose[:, None] + [1, -1, cores.shape[1], -cores.shape[1]]).ravel()
+    ends: NDArray = np.stack([beside, loose.repeat(4)])[:, inside.ravel()[beside]]
     pixels, nodes = np.unique(ends, return_inverse=True)
     starts = np.flatnonzero(cores.flat[pixels])
     if len(starts):

@@ -68,7 +68,7 @@ class BoltzmannPrior:
         windows = [Window(0.0, 0.0, *map(float, shape.box.shape)).padded(MARGIN) for shape in shapes]
         data = np.array([shares(s.values.view(np.uint8), w, grid, 2)[1] for s, w in zip(shapes, windows, strict=True)])
 
-        steps, done = tuple(map(lesson.steps, STEPS)), itertools.count(1)
+        steps, done = (lesson.steps(STEPS[0]), lesson.steps(STEPS[1]), lesson.steps(STEPS[2])), itertools.count(1)
         first, second = min(96 + len(sources) // 4, 192), min(32 + len(sources) // 4, 100)
         machine = train(data, first, second, steps, rng, lambda: progress(TASK, next(done), sum(steps)))
         aspect = float(aspects.mean()), max(float(aspects.std()), LEAST_ASPECT_SPREAD)
@@ -122,8 +122,8 @@ class BoltzmannPrior:
         for turn in range(1, ROUNDS if free else 1):
             parents = sorted(tried, key=lambda pose: pose[0])[: POSES // 4] * 4
             moves = (NORMAL * (UNIFORM[:, :4] < 0.6))[turn * POSES :]
-            boxes = [changed_box(p[1], seen, room, m, turn / ROUNDS) for p, m in zip(parents, moves, strict=False)]
-            tried += self._judge(view, np.array(boxes), [parent[2] for parent in parents])
+            changed = [changed_box(p[1], seen, room, m, turn / ROUNDS) for p, m in zip(parents, moves, strict=False)]
+            tried += self._judge(view, np.array(changed), [parent[2] for parent in parents])
         return min(tried, key=lambda pose: pose[0])[1:]
 
     def _judge(self, view: View, boxes: NDArray, mirrored: list[bool]) -> list[tuple[float, NDArray, bool, float]]:
@@ -160,6 +160,7 @@ class BoltzmannPrior:
             h1, h2 = self.machine.mean_field(seen + free * shape, h2, steps=1)
             field = self.machine.field(h1)
             shape = sigmoid(field)
+        assert h2 is not None
         return field, h2
 
     @property
@@ -172,9 +173,8 @@ class BoltzmannPrior:
 
     @classmethod
     def from_state(cls, state: State) -> BoltzmannPrior:
-        return cls(
-            **state | {"machine": Machine(**state["machine"]), "calibration": Calibration(**state["calibration"])}
-        )
+        parts: State = {"machine": Machine(**state["machine"]), "calibration": Calibration(**state["calibration"])}
+        return cls(**state | parts)
 
 
 def _turned(grids: Grid, mirrored: bool) -> Grid:

@@ -151,7 +151,7 @@ def contradictions(codes: NDArray[np.uint8], box: NDArray[np.float64], bits: NDA
             known |= np.uint64(code <= SEEN) << np.uint64(bit)
         row = bits[word]
         for k in range(len(counts)):
-            counts[k] += _population((row[k] ^ seen) & known)
+            counts[k] += _population((row[k] ^ seen) & known)  # type: ignore[call-arg]
     return counts
 
 

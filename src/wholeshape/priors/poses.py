@@ -37,6 +37,6 @@ def changed_box(box: NDArray, seen: NDArray, room: NDArray, moves: NDArray, prog
 
 
 @njit(cache=True, nogil=True, inline="always")
-def surprise(deviations: float) -> float:
+def surprise(deviations: float) -> float | np.float32:
     """The energy of a size this many deviations from the class's: bounded, so that evidence can overrule it."""
     return deviations * deviations / (np.float32(2) + deviations * deviations * np.float32(1 / 8))
