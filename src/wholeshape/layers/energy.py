@@ -48,14 +48,14 @@ class Field:
 
     def misfit(self, box: Box, level: float) -> Grid:
         """|u − c|², halved and capped."""
-        return np.minimum(0.5 * (self.u[box.slices] - np.float32(level)) ** 2, CAP).astype(np.float32, copy=False)
+        return np.minimum(0.5 * (self.u[box.slices] - np.float32(level)) ** 2, CAP)
 
     def edge_weight(self, box: Box) -> Grid:
         """The e of ‖∇q‖_e."""
         u, slope = self.u[box.slices], np.zeros(box.shape, np.float32)
         slope[:-1] += (u[1:] - u[:-1]) ** 2
         slope[:, :-1] += (u[:, 1:] - u[:, :-1]) ** 2
-        return 1 / (1 + slope / EDGE**2)
+        return np.reciprocal(1 + slope / np.float32(EDGE**2), dtype=np.float32)
 
 
 def data_costs(field: Field, regions: Sequence[Region]) -> list[Grid]:
