@@ -81,8 +81,15 @@ def test_bare_silhouettes_find_objects_of_another_size(scene):
     assert best_iou(taught(shapes, rotate=False), scene[0], Mask.from_array(scene[1])) > 0.7
 
 
-def test_one_example_is_enough_to_start(scene):
-    assert best_iou(taught(scenes(1, 0), rotate=False), scene[0], Mask.from_array(scene[1]), 0.05) > 0.7
+def test_one_example_is_enough_to_start():
+    """It leaves nothing to calibrate on, so a false alarm may outscore the object."""
+    finder = taught(scenes(1, 0), rotate=False)
+    ious = [
+        max(p.belief.above().iou(example.outlines[0].mask) for p in finder.propose(example.image.rgb(), 0.5))
+        for (example,) in (scenes(1, seed) for seed in range(7, 13))
+    ]
+    assert min(ious) > 0.5
+    assert np.median(ious) > 0.7
 
 
 def test_each_class_gets_its_name():
