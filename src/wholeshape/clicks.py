@@ -23,7 +23,7 @@ from torch.nn import functional as F
 from wholeshape.core.errors import InputError
 from wholeshape.core.masks import Box, Mask
 from wholeshape.devices import choose_device
-from wholeshape.evidence.features import DEVIATION, MEAN, resized, working_frame
+from wholeshape.evidence.features import normalised, resized, working_frame
 from wholeshape.model import ImageLike, as_image
 from wholeshape.pretrained import decoder, hiera
 from wholeshape.pretrained.source import Pretrained
@@ -121,8 +121,8 @@ class Clicker:
         low, high = np.percentile(values[::2, ::2], CONTRAST)
         if high <= low:
             low, high = values.min(), max(values.max(), values.min() + 1)
-        pixels = resized(((values - low) / (high - low)).astype(np.float32), frame).to(self._sam.device)
-        pixels = (pixels - pixels.new_tensor(MEAN)[:, None, None]) / pixels.new_tensor(DEVIATION)[:, None, None]
+        pixels = resized(((values - low) / (high - low)).astype(np.float32), frame)
+        pixels = normalised(pixels, self._sam.device).permute(0, 3, 1, 2)
         weights = self._sam.sam_encoder
         tokens, middle, fine = hiera.encode(weights, pixels.to(weights["no_memory_embedding"].dtype))
         return _Look(box, (tokens.float(), middle.float(), fine.float()))

@@ -51,7 +51,8 @@ def _fit_probe(exercises: Sequence[Exercise], rng: np.random.Generator) -> Tenso
         weights = torch.linalg.solve(scatter, sides[0].mean(0) - sides[1].mean(0))
         high, low = ((side @ weights).mean() for side in sides)
         weights, bias = weights / (high - low), -low / (high - low)
-        used = x @ weights + bias <= (x @ weights + bias)[~outlined].median().clamp(min=UNLIKE)
+        likeness = x @ weights + bias
+        used = likeness <= likeness[~outlined].median().clamp(min=UNLIKE)
     weights = weights / spread
     return torch.cat([weights, (bias - weights @ mean)[None]])
 
