@@ -1,6 +1,6 @@
 import torch
 
-from wholeshape.batch.streams import in_order, streams
+from wholeshape.streams import in_order, streams
 
 
 def test_results_keep_their_order_and_few_items_are_taken_ahead():
