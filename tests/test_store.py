@@ -29,3 +29,11 @@ def test_a_newer_file_asks_for_an_upgrade(monkeypatch):
         data = store.dumps({})
     with pytest.raises(InputError, match="upgrade wholeshape"):
         store.loads(data, "model")
+
+
+def test_a_paper_model_of_version_1_needs_no_migration(monkeypatch):
+    state = {"preset": "paper", "finder": {"threshold": 0.25}}
+    with monkeypatch.context() as earlier:
+        earlier.setattr(store, "VERSION", 1)
+        data = store.dumps(state)
+    assert store.loads(data, "model") == state

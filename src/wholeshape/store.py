@@ -14,7 +14,7 @@ from wholeshape.core.contract import State
 from wholeshape.core.errors import InputError
 
 FORMAT = "wholeshape"
-VERSION = 1
+VERSION = 2
 REFERENCE = "$tensor"  # the manifest's stand-in for an array is {REFERENCE: its name}
 
 
@@ -52,7 +52,15 @@ def loads(data: bytes, name: str) -> State:
         )
     if not ours or checksum != _checksum(tensors):
         raise damaged
-    return manifest["model"]
+    return _from_version_1(manifest["model"]) if manifest["version"] == 1 else manifest["model"]
+
+
+def _from_version_1(model: State) -> State:
+    """The learned finder had no prototypes to doubt a candidate by, and took no patch for an object."""
+    if "pretrained" in model["finder"]:
+        model["finder"]["prototypes"] = np.zeros((0, 0), np.float32)
+        model["finder"]["settings"]["cohesion"] = 0.0
+    return model
 
 
 def _checksum(tensors: dict[str, NDArray[Any]]) -> bytes:

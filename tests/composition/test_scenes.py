@@ -1,4 +1,3 @@
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +5,7 @@ import pytest
 import torch
 
 from wholeshape.composition.canvas import Placement, painted_out
-from wholeshape.composition.scenes import Source, compose
+from wholeshape.composition.scenes import Composer, Source
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Box, Mask
@@ -24,7 +23,8 @@ def dark_bar(rng):
 def scenes(rng, count, examples=None, **traits):
     lesson = prepare(examples or [dark_bar(rng) for _ in range(3)], rotate=True, **traits)
     sources = [Source.of(example, lesson.traits.labels, 1.5) for example in lesson.examples]
-    return itertools.islice(compose(sources, sources, lesson.traits, 1.5, ((160, 160), (128, 192)), rng), count)
+    composer = Composer.of(sources, lesson.traits, 1.5, ((160, 160), (128, 192)))
+    return [composer.scene(sources[n % len(sources)], rng) for n in range(count)]
 
 
 def test_pixels_and_masks_land_together(rng):
@@ -75,3 +75,16 @@ def test_a_partly_outlined_image_teaches_no_background_until_it_is_presumed(rng,
     for scene in scenes(rng, 4, [replace(dark_bar(rng), partial=True)]):
         assert scene.unmarked.overlap(scene.actors[-1].visible) < 0.05 * scene.actors[-1].visible.area
         assert scene.unmarked.area > 0.5 * 160 * 160
+
+
+def test_objects_are_painted_out_exactly_once(rng, monkeypatch):
+    """Resampling a mask can give a hair over 1. Rounded up, that once made a scene of NaN, and a dead model."""
+    holes = []
+
+    def spy(pixels, hole, objects, rng):
+        holes.append(objects)
+        return pixels
+
+    monkeypatch.setattr("wholeshape.composition.scenes.painted_out", spy)
+    scenes(rng, 30)
+    assert torch.cat([hole.flatten() for hole in holes]).unique().tolist() == [0, 1]

@@ -71,6 +71,17 @@ def test_a_stored_finder_proposes_the_same(taught, pretrained):
     assert before == after
 
 
+def test_a_finder_of_format_version_1_proposes_without_what_came_later(taught, pretrained, monkeypatch):
+    state, example = taught[0].state(), gallery.scenes(1, seed=9, objects=(1, 1))[0]
+    del state["prototypes"], state["settings"]["cohesion"]
+    with monkeypatch.context() as earlier:
+        earlier.setattr(store, "VERSION", 1)
+        data = store.dumps({"finder": state})
+    finder = LearnedFinder.from_state(store.loads(data, "model")["finder"], pretrained)
+    assert (finder.cohesion, len(finder.prototypes.vectors)) == (0, 0)
+    assert best_ious(finder, example)[0] > 0.75
+
+
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
 def test_it_works_in_either_precision(taught, monkeypatch, dtype):
     monkeypatch.setattr("wholeshape.pretrained.source.fast_dtype", lambda device: dtype)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -20,7 +20,7 @@ from wholeshape.evidence.features import resized
 from wholeshape.teaching.prepare import silhouettes
 
 ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
-STEADY_SIZE = 0.3  # the deviation of log size that objects at one distance may have
+STEADY_DISTANCE = 0.15  # the deviation of log size between images that are all taken from about one distance
 PASTE_ZOOM = (0.8, 1.25)  # of a pasted object against the rest of its scene
 TILT = math.radians(10)  # upright objects still lean
 CLOSE_SHARE, CLOSE_ZOOM = 0.25, (0.85, 1.15)
@@ -28,7 +28,7 @@ PLAIN_SHARE = 0.6  # of close scenes get nothing pasted, so that real contacts a
 OCCLUDED_SHARE = 0.3
 CROWDING = 1.2  # the most that pasted objects add, as their boxes' share of the canvas
 MOST_PASTES = 10
-SPACING = (0.2, 0.85)  # between the centres of a pasted object and its neighbour, in object lengths
+SPACING = (0.15, 0.65)  # between the centres of a pasted object and its neighbour, in object lengths
 LEAST_VISIBLE = 0.25  # a paste that would leave less of any object is dropped
 CLEAR = 0.95  # an object is fit to cut out if this much of it shows, alone
 LEAST_CONTRAST = 0.08  # an occluder that looked like the background would teach that chipped objects are hidden ones
@@ -83,41 +83,46 @@ class Source:
         return max(actor.visible.area - shared, 0) / actor.whole.area / (1 + cut_short)
 
 
-def compose(
-    backdrops: Sequence[Source],
-    sources: Sequence[Source],
-    traits: Traits,
-    scale: float,
-    frames: tuple[Frame, Frame],
-    rng: np.random.Generator,
-) -> Iterator[Composition]:
-    """Scenes without end. Each backdrop comes once before any comes twice.
+@dataclass(frozen=True)
+class Composer:
+    """What the examples offer to scenes. Lengths are in working pixels."""
 
-    `frames` are in working pixels: a wide one for crowds, and a close one in which an example looks much as it is.
-    """
-    everyone = [(source, actor) for source in sources for actor in source.actors]
-    clearness = np.array([source.clearness(actor) for source, actor in everyone])
-    cutouts = [everyone[i] for i in np.flatnonzero(clearness >= min(CLEAR, np.quantile(clearness, 0.75)))]
-    sizes = [actor.whole.size for _, actor in everyone]
-    # Where the user states sizes beyond those of the examples, zooming supplies them.
-    zooms = ZOOM[0] * min(1, traits.sizes[0] / min(sizes)), ZOOM[1] * max(1, traits.sizes[1] / max(sizes))
-    # Objects whose sizes vary much are seen at many distances, and the far ones are the last that people outline.
-    zooms = zooms[0] * math.exp(-max(np.log(sizes).std() - STEADY_SIZE, 0)), zooms[1]
-    length = scale * float(np.median([max(actor.whole.box.shape) for _, actor in cutouts]))
-    while True:
-        for index in rng.permutation(len(backdrops)):
-            close = rng.random() < CLOSE_SHARE
-            studio = _Studio(traits, frames[close], rng)
-            zoom = _log_uniform(rng, *(CLOSE_ZOOM if close else zooms))
-            scene = studio.view(backdrops[index], scale * zoom)
-            if not close or rng.random() > PLAIN_SHARE:
-                room = np.clip(round(CROWDING * math.prod(studio.frame) / (length * zoom) ** 2), 2, MOST_PASTES)
-                for pick in rng.integers(len(cutouts), size=rng.integers((room + 1) // 2, room + 1)):
-                    source, actor = cutouts[pick]
-                    scene = studio.paste(scene, source, actor, scale * zoom * _log_uniform(rng, *PASTE_ZOOM))
-            if scene.actors and not traits.see_through and rng.random() < OCCLUDED_SHARE:
-                scene = studio.occlude(scene, sources[int(rng.integers(len(sources)))], scale)
-            yield replace(scene, pixels=studio.relit(scene.pixels))
+    sources: Sequence[Source]
+    traits: Traits
+    scale: float
+    frames: tuple[Frame, Frame]
+    """A wide one for crowds, and a close one in which an example looks much as it is."""
+    cutouts: Sequence[tuple[Source, Actor]]
+    length: float
+    """Of the usual cutout."""
+    zooms: tuple[float, float]
+
+    @classmethod
+    def of(cls, sources: Sequence[Source], traits: Traits, scale: float, frames: tuple[Frame, Frame]) -> Composer:
+        everyone = [(source, actor) for source in sources for actor in source.actors]
+        clearness = np.array([source.clearness(actor) for source, actor in everyone])
+        cutouts = [everyone[i] for i in np.flatnonzero(clearness >= min(CLEAR, np.quantile(clearness, 0.75)))]
+        sizes = [actor.whole.size for _, actor in everyone]
+        # Where the user states sizes beyond those of the examples, zooming supplies them.
+        zooms = ZOOM[0] * min(1, traits.sizes[0] / min(sizes)), ZOOM[1] * max(1, traits.sizes[1] / max(sizes))
+        # Objects that are seen at many distances are also seen from further, where people outline them last.
+        zooms = zooms[0] * math.exp(-max(_distance_spread(sources) - STEADY_DISTANCE, 0)), zooms[1]
+        length = scale * float(np.median([max(actor.whole.box.shape) for _, actor in cutouts]))
+        return cls(sources, traits, scale, frames, cutouts, length, zooms)
+
+    def scene(self, backdrop: Source, rng: np.random.Generator) -> Composition:
+        close = rng.random() < CLOSE_SHARE
+        studio = _Studio(self.traits, self.frames[close], rng)
+        zoom = _log_uniform(rng, *(CLOSE_ZOOM if close else self.zooms))
+        scene = studio.view(backdrop, self.scale * zoom)
+        if not close or rng.random() > PLAIN_SHARE:
+            room = np.clip(round(CROWDING * math.prod(studio.frame) / (self.length * zoom) ** 2), 2, MOST_PASTES)
+            for pick in rng.integers(len(self.cutouts), size=rng.integers((room + 1) // 2, room + 1)):
+                source, actor = self.cutouts[pick]
+                scene = studio.paste(scene, source, actor, self.scale * zoom * _log_uniform(rng, *PASTE_ZOOM))
+        if scene.actors and not self.traits.see_through and rng.random() < OCCLUDED_SHARE:
+            scene = studio.occlude(scene, self.sources[int(rng.integers(len(self.sources)))], self.scale)
+        return replace(scene, pixels=studio.relit(scene.pixels))
 
 
 @dataclass(frozen=True)
@@ -143,7 +148,7 @@ class _Studio:
             place.sample(torch.from_numpy(np.asarray(mask))[None], extent, canvas, "reflection")
             for mask in (marked, source.ignored, source.unmarked)
         )
-        objects = with_fringe(objects.ceil())
+        objects = with_fringe((objects > 0).float())
         inside = place.sample(torch.ones(1, *source.frame), extent, canvas).round() * (not empty)
         pixels = painted_out(pixels, objects * (1 - inside), objects, self.rng)
         beyond = Mask.from_array(inside[0] == 0)
@@ -153,12 +158,7 @@ class _Studio:
 
     def paste(self, scene: Composition, source: Source, actor: Actor, scale: float) -> Composition:
         """Put an object against one that is there already, in front of all or behind all."""
-        target = self.rng.uniform(0.2, 0.8, 2) * self.frame
-        if scene.actors:
-            neighbour, turn = self._one_of(scene.actors).whole, self.rng.uniform(0, 2 * math.pi)
-            lengths = (np.array(neighbour.box.shape) + scale * np.array(actor.whole.box.shape)) / 2
-            away = self.rng.uniform(*SPACING) * lengths * (math.sin(turn), math.cos(turn))
-            target = np.clip(_middle(neighbour) + away, 0.1 * self.frame[0], 0.9 * self.frame[0])
+        target = self._beside(scene, actor, scale) if scene.actors else self.rng.uniform(0.2, 0.8, 2) * self.frame
         place = self._placement(_middle(actor.whole), target, scale)
         new = _placed(actor, place, Mask.full(self.frame))
         if not new.visible:
@@ -218,12 +218,25 @@ class _Studio:
         lit = pixels.clamp(min=0) ** gamma * (gain * cast)
         return lit / lit.max().clamp(min=1)  # clipping would erase faint objects on a bright field
 
+    def _beside(self, scene: Composition, actor: Actor, scale: float) -> NDArray[np.float64]:
+        neighbour, turn = self._one_of(scene.actors).whole, self.rng.uniform(0, 2 * math.pi)
+        lengths = (np.array(neighbour.box.shape) + scale * np.array(actor.whole.box.shape)) / 2
+        away = self.rng.uniform(*SPACING) * lengths * (math.sin(turn), math.cos(turn))
+        return np.clip(_middle(neighbour) + away, 0.1 * np.array(self.frame), 0.9 * np.array(self.frame))
+
     def _placement(self, origin: NDArray[np.float64], target: NDArray[np.float64], scale: float) -> Placement:
         angle = self.rng.uniform(-1, 1) * (math.pi if self.traits.rotate else TILT * (self.rng.random() < 0.5))
         return Placement(origin, target, scale, angle, self.rng.random() < 0.5, self.frame)
 
     def _one_of(self, actors: Sequence[Actor]) -> Actor:
         return actors[int(self.rng.integers(len(actors)))]
+
+
+def _distance_spread(sources: Sequence[Source]) -> float:
+    """The deviation of log size between images, beyond what the objects within each image account for."""
+    logs = [np.log([actor.whole.size for actor in source.actors]) for source in sources if source.actors]
+    within = sum(len(sizes) * sizes.var() for sizes in logs) / max(sum(len(sizes) - 1 for sizes in logs), 1)
+    return math.sqrt(max(np.concatenate(logs).var() - within, 0))
 
 
 def _placed(actor: Actor, place: Placement, beyond: Mask) -> Actor:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from torch import Tensor
 from wholeshape.composition.scenes import Actor, Composition
 from wholeshape.core.masks import Box, Mask
 from wholeshape.evidence.features import CELL, Features, normalised, see_all, see_kinds
+from wholeshape.evidence.likeness import looks
 from wholeshape.pretrained.source import Pretrained
 
 FINE = 2  # working pixels a side at which masks are compared: finer than the logits, so edges land between cells
@@ -61,6 +63,12 @@ class Exercise:
         pixels = normalised(scene.pixels[None], pretrained.device)
         features = see_all(pixels, see_kinds(pixels, pretrained), pretrained).cast(torch.bfloat16)
         return cls(features, scene.actors, dense, owners)
+
+    @cached_property
+    def looks(self) -> Tensor:
+        """Of each actor that owns a place."""
+        masks = [Mask.from_array(self.owners == owner) for owner in np.unique(self.owners[self.owners >= 0])]
+        return looks(self.features.kinds[0], masks)
 
     def answer(self, owner: int, box: Box, within: Sequence[int]) -> Tensor:
         """(truth, weight) × (visible, whole) × H × W over a box of working pixels. No owner has no weight.

@@ -31,6 +31,12 @@ class Box(NamedTuple):
         return cls(int(top), int(left), int(top + shape[0]), int(left + shape[1]))
 
     @classmethod
+    def centred(cls, middle: ArrayLike, shape: ArrayLike, frame: ArrayLike) -> Box:
+        """The box of this shape that lies in the frame, as near to the (y, x) point as it can, and is no larger."""
+        sides = np.minimum(shape, frame)
+        return cls.of(sides, *np.clip(np.round(np.subtract(middle, sides / 2)), 0, np.subtract(frame, sides)))
+
+    @classmethod
     def around(cls, boxes: Iterable[Box]) -> Box:
         """The smallest box that holds all of these. Empty boxes take no room."""
         tops, lefts, bottoms, rights = zip(*([box for box in boxes if not box.empty] or [NOWHERE]), strict=True)

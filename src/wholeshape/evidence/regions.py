@@ -15,11 +15,10 @@ SMALLEST = 6  # patches a side: SAM needs some background to tell an object from
 
 def regions(chances: NDArray[np.float32]) -> list[Box]:
     """Disjoint boxes, in patches, that hold every glimpse with its context."""
-    grid, wanted = np.array(chances.shape), np.zeros(chances.shape, bool)
+    wanted = np.zeros(chances.shape, bool)
     for box in _boxes(chances > GLIMPSE):
-        shape = np.minimum(np.maximum(box.grown(CONTEXT).shape, SMALLEST), grid)
-        corner = np.clip((np.add(box[:2], box[2:]) - shape) // 2, 0, grid - shape)
-        wanted[Box.of(shape, *corner).slices] = True
+        shape = np.maximum(box.grown(CONTEXT).shape, SMALLEST)
+        wanted[Box.centred(np.add(box[:2], box[2:]) / 2, shape, chances.shape).slices] = True
     while not all(wanted[box.slices].all() for box in _boxes(wanted)):
         for box in _boxes(wanted):
             wanted[box.slices] = True

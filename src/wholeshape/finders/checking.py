@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 
 import numpy as np
 from scipy.special import expit, logit
@@ -16,20 +17,17 @@ MATCH = 0.5  # IoU
 LOWEST_SCORE = 0.1
 SLOPE = 2.0  # the odds of being real rise about this much faster than the odds of the expected IoU
 MISLABELLED = 0.05  # people miss objects too, so no one false alarm may count for much
-LIKELY_BIAS = 0.4  # the deviation of the prior on the bias, which keeps a few examples from moving it far
+LIKELY_BIAS = 0.3  # the deviation of the prior on the bias, which keeps a few examples from moving it far
 
 
-def check(finder: Finder, examples: Sequence[Example], side: int) -> tuple[Estimate, float]:
+def check(finder: Finder, examples: Sequence[Example], side: int, pool: Executor) -> tuple[Estimate, float]:
     """The estimate, and the bias to add to the logits of the scores so that 0.5 means even odds.
 
     Of each image, at most a square of `side` pixels around its outlines is searched.
     """
-    rows: list[tuple[float, float]] = []
-    objects = 0
-    for example in examples:
-        view = _view(example, side)
-        objects += sum(outline.seen.box & view == outline.seen.box for outline in example.outlines)
-        rows += _judged(finder, example, view)
+    views = [(example, _view(example, side)) for example in examples]
+    objects = sum(o.seen.box & view == o.seen.box for example, view in views for o in example.outlines)
+    rows = [row for judged in pool.map(lambda pair: list(_judged(finder, *pair)), views) for row in judged]
     scores, ious = np.array(rows).reshape(-1, 2).T
     real, odds = ious >= MATCH, logit(np.clip(scores, 1e-3, 1 - 1e-3))
     biases = np.linspace(-2, 2, 81)
@@ -41,10 +39,8 @@ def check(finder: Finder, examples: Sequence[Example], side: int) -> tuple[Estim
 
 
 def _view(example: Example, side: int) -> Box:
-    shape = np.minimum(example.frame, side)
     middles = [outline.seen.centroid[::-1] for outline in example.outlines] or [(0, 0)]
-    corner = np.array(middles[len(middles) // 2]) - shape / 2
-    return Box.of(shape, *np.clip(corner, 0, example.frame - shape))
+    return Box.centred(middles[len(middles) // 2], (side, side), example.frame)
 
 
 def _judged(finder: Finder, example: Example, view: Box) -> Iterator[tuple[float, float]]:

@@ -15,8 +15,21 @@ from wholeshape.competition.claims import compete
 from wholeshape.core.contract import Proposal, State
 from wholeshape.core.image import RGB
 from wholeshape.core.masks import Belief, Box, Frame, Mask
-from wholeshape.evidence.features import CELL, PATCH, TOKEN, cut, normalised, resized, see_all, see_kinds, working_frame
-from wholeshape.evidence.network import Evidence, EvidenceNetwork
+from wholeshape.evidence.edges import snapped
+from wholeshape.evidence.features import (
+    CELL,
+    PATCH,
+    TOKEN,
+    Features,
+    cut,
+    normalised,
+    resized,
+    see_all,
+    see_kinds,
+    working_frame,
+)
+from wholeshape.evidence.likeness import Prototypes
+from wholeshape.evidence.network import EvidenceNetwork
 from wholeshape.evidence.regions import regions
 from wholeshape.interpretations.asking import FAINT, ask
 from wholeshape.interpretations.network import Interpreter
@@ -24,7 +37,10 @@ from wholeshape.interpretations.refiner import Refiner
 from wholeshape.pretrained.source import Pretrained
 from wholeshape.pretrained.weights import Weights
 from wholeshape.votes.agreement import Candidate, vote, with_foreground
+from wholeshape.votes.patches import with_patches
 
+EDGE = 1.5 * CELL  # working pixels around an outline whose colours say where it runs
+EXCUSE = 3  # the power of the share that shows, in a candidate's doubt: a glimpse of an object is unlike any other
 PARTS = ("network", "decoder", "refiner")
 
 
@@ -35,12 +51,15 @@ class LearnedFinder:
     """Of the pretrained weights that it was taught with."""
     network: EvidenceNetwork
     interpreter: Interpreter
+    prototypes: Prototypes
     labels: tuple[str, ...]
     scale: float
     """Working pixels to an image pixel."""
     window: int
     """Patches a side around each question."""
     see_through: bool
+    cohesion: float
+    """The chance that a patch of foreground is one object."""
     bias: float = 0.0
     """Added to the logit of each score, so that 0.5 means even odds."""
 
@@ -53,24 +72,28 @@ class LearnedFinder:
         cells = pixels.shape[1] // CELL, pixels.shape[2] // CELL
         proposals = []
         for region in regions(self.network.glance(kinds)[0].cpu().numpy()):
-            evidence = self.network(see_all(cut(pixels, region, PATCH), cut(kinds, region, 1), self.pretrained))
+            features = see_all(cut(pixels, region, PATCH), cut(kinds, region, 1), self.pretrained)
             corner = region.top * PATCH // CELL, region.left * PATCH // CELL
-            for candidate, score, label in self._judged(evidence):
+            for candidate, score, label in self._judged(features):
                 if score >= min_score:
                     visible, whole = (
                         _enlarged(b.moved(*corner, cells), frame) for b in (candidate.visible, candidate.whole)
                     )
-                    proposals.append(Proposal(visible, score, label, guess=whole))
+                    proposals.append(Proposal(snapped(visible, rgb, EDGE / self.scale), score, label, guess=whole))
         return sorted(proposals, key=lambda proposal: -proposal.score)
 
-    def _judged(self, evidence: Evidence) -> Iterator[tuple[Candidate, float, str]]:
+    def _judged(self, features: Features) -> Iterator[tuple[Candidate, float, str]]:
         """Each candidate in a region, with its score once all have competed, and its class."""
+        evidence = self.network(features)
         candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN))
         classes = torch.stack([evidence.classes[0], evidence.kinds[0]], 2).softmax(-1).cpu().numpy()
         foreground, named = 1 - classes[..., 0, 0], classes[..., 1:].sum(2)
+        candidates = with_patches(candidates, foreground, self.cohesion)
         scores = [c.support * _over(c.mask, classes[..., 0, 1:]).max() for c in candidates]
         scores = compete([candidate.visible for candidate in candidates], scores, self.see_through)
-        scores = special.expit(special.logit(scores) + self.bias).tolist()
+        doubts = self.prototypes.doubts(features.kinds[0], [candidate.mask for candidate in candidates])
+        shown = np.array([c.mask.area / max(c.whole.above().area, c.mask.area) for c in candidates])
+        scores = special.expit(special.logit(scores) - doubts * shown**EXCUSE + self.bias).tolist()
         labels = [self.labels[_over(candidate.mask, named).argmax()] for candidate in candidates]
         return zip(with_foreground(candidates, scores, foreground), scores, labels, strict=True)
 
@@ -82,11 +105,13 @@ class LearnedFinder:
                 part: {name: t.float().numpy(force=True) for name, t in ts.items()}
                 for part, ts in zip(PARTS, parts, strict=True)
             },
+            "prototypes": self.prototypes.vectors.numpy(),
             "labels": self.labels,
             "settings": {
                 "scale": self.scale,
                 "window": self.window,
                 "see_through": self.see_through,
+                "cohesion": self.cohesion,
                 "bias": self.bias,
             },
         }
@@ -104,7 +129,8 @@ class LearnedFinder:
         network.load_state_dict(tensors["network"], assign=True)
         refiner.load_state_dict(tensors["refiner"], assign=True)
         interpreter = Interpreter(Weights(tensors["decoder"]), refiner)
-        return cls(pretrained, state["pretrained"], network, interpreter, tuple(state["labels"]), **state["settings"])
+        prototypes, labels = Prototypes(torch.tensor(state["prototypes"])), tuple(state["labels"])
+        return cls(pretrained, state["pretrained"], network, interpreter, prototypes, labels, **state["settings"])
 
 
 def _over(mask: Mask, values: NDArray[np.float32]) -> Any:

@@ -2,29 +2,36 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import Executor
+from copy import deepcopy
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
 from skimage.measure import perimeter
 
 from wholeshape.composition.presumption import with_presumed_background
-from wholeshape.composition.scenes import CLOSE_SHARE, Composition, Source, compose
+from wholeshape.composition.scenes import CLOSE_SHARE, Composer, Composition, Source
 from wholeshape.composition.targets import Exercise
 from wholeshape.core.examples import Example
 from wholeshape.core.lesson import Estimate, Lesson, Progress
+from wholeshape.core.masks import neighbours
 from wholeshape.evidence.features import PATCH, working_frame
+from wholeshape.evidence.likeness import Prototypes
 from wholeshape.evidence.network import EvidenceNetwork
 from wholeshape.evidence.regions import SMALLEST
 from wholeshape.finders.checking import check
 from wholeshape.finders.learned import LearnedFinder
-from wholeshape.finders.practice import Practice
+from wholeshape.finders.practice import Networks, Step, pace
 from wholeshape.interpretations.network import Interpreter
+from wholeshape.layers.crowd import grown
+from wholeshape.optimiser import Learner
 from wholeshape.pretrained.source import Pretrained
+from wholeshape.streams import streams
 
 THICKNESS = 40  # working pixels across the thinner objects: an outline's error counts against this, not the length
 LONGEST = 416  # working pixels along the longer objects, so that they fit a scene
@@ -38,6 +45,9 @@ MOST_SCENES = 360  # their features take 4 MB each
 HELD_SHARE, MOST_HELD = 0.12, 6  # of the images
 CHECK_AT = 0.75  # of the steps
 CHECKED_SIDE = 1024  # working pixels
+TOUCH = 2  # pixels between two outlines
+
+Scene = Callable[[], Composition]
 
 
 def teach_finder(
@@ -51,42 +61,56 @@ def teach_finder(
         torch.manual_seed(int(rng.integers(2**63)))
         network = EvidenceNetwork(len(traits.labels)).to(pretrained.device, pretrained.dtype)
         interpreter = Interpreter.untaught(pretrained.sam_decoder, pretrained.dtype)
-    finder = LearnedFinder(
-        pretrained, pretrained.digests, network, interpreter, traits.labels, scale, window, traits.see_through
-    )
-    scenes, first, count = _scenes(lesson, kept, held, scale, rng)
-    practice, steps = Practice.of(network, interpreter, window, rng), lesson.steps(STEPS)
-    check_at, estimate, bias = round(CHECK_AT * steps), None, 0.0
-    exercises = []
-    for scene in scenes:
-        exercises.append(Exercise.of(scene, len(traits.labels), pretrained))
-        progress("Composing scenes", len(exercises), count)
-    exercises = with_presumed_background(exercises, rng)
-    for step in range(steps):
-        if step == check_at and held:
-            estimate, bias = check(finder, held, round(CHECKED_SIDE / scale))
-        practice.step(exercises[:first] if step < check_at else exercises + exercises[first:], (step + 1) / (steps + 1))
-        progress("Teaching the finder", step + 1, steps)
+    networks = Networks(network, interpreter)
+    learner, steps = Learner(networks.groups), lesson.steps(STEPS)
+    twins, check_at = (networks, deepcopy(networks)), round(CHECK_AT * steps)
+
+    def practised(exercises: Sequence[Exercise], some: range) -> LearnedFinder:
+        work = [(Step(exercises, window, *rng.spawn(1)), pace((n + 1) / (steps + 1))) for n in some]
+        for done, _ in enumerate(learner.learn_in_turns(twins, work, pool), some.start + 1):
+            progress("Teaching the finder", done, steps)
+        prototypes = Prototypes.among(torch.cat([exercise.looks for exercise in exercises]), rng)
+        settings = traits.labels, scale, window, traits.see_through, 1 - _contact(lesson)
+        return LearnedFinder(pretrained, pretrained.digests, network, interpreter, prototypes, *settings)
+
+    with streams(len(twins) if pretrained.device == "cpu" else 1) as pool:
+        early, late = _scenes(lesson, kept, held, scale, rng)
+        exercises = _exercises(early + late, len(traits.labels), pretrained, pool, progress)
+        exercises = with_presumed_background(exercises, rng)
+        finder = practised(exercises[: len(early)], range(check_at))
+        estimate, bias = check(finder, held, round(CHECKED_SIDE / scale), pool) if held else (None, 0.0)
+        finder = practised(exercises + exercises[len(early) :], range(check_at, steps))
     return replace(finder, bias=bias), estimate
+
+
+def _exercises(
+    scenes: Sequence[Scene], classes: int, pretrained: Pretrained, pool: Executor, progress: Progress
+) -> list[Exercise]:
+    exercises = []
+    for exercise in pool.map(lambda scene: Exercise.of(scene(), classes, pretrained), scenes):
+        exercises.append(exercise)
+        progress("Composing scenes", len(exercises), len(scenes))
+    return exercises
 
 
 def _scenes(
     lesson: Lesson, kept: Sequence[Example], held: Sequence[Example], scale: float, rng: np.random.Generator
-) -> tuple[Iterator[Composition], int, int]:
-    """The scenes, how many of the first show nothing that is held back, and how many there are."""
+) -> tuple[list[Scene], list[Scene]]:
+    """The scenes that show nothing that is held back, and the others. Their backdrops take turns."""
     traits, wide = lesson.traits, SCENE * PATCH
     early, late = ([Source.of(example, traits.labels, scale) for example in part] for part in (kept, held))
     usual = working_frame(np.median([source.frame for source in early], 0).tolist(), scale)
     height, width = np.clip(usual, SMALLEST * PATCH, wide).tolist()
-    frames = (wide, wide), (height, width)
     # A smaller close frame costs less, so there are more scenes.
     count = round(min(lesson.steps(SCENES), MOST_SCENES) / (1 - CLOSE_SHARE * (1 - height * width / wide**2)))
-    first = count - round(count * len(held) / (len(kept) + len(held)))
-    scenes = itertools.chain(
-        itertools.islice(compose(early, early, traits, scale, frames, rng), first),
-        itertools.islice(compose(late, early + late, traits, scale, frames, rng), count - first),
-    )
-    return scenes, first, count
+    last = round(count * len(held) / (len(kept) + len(held)))
+
+    def scenes(backdrops: Sequence[Source], sources: Sequence[Source], count: int) -> list[Scene]:
+        composer = Composer.of(sources, traits, scale, ((wide, wide), (height, width)))
+        order = np.resize(rng.permutation(len(backdrops)), count).tolist()
+        return [partial(composer.scene, backdrops[index], *rng.spawn(1)) for index in order]
+
+    return scenes(early, early, count - last), scenes(late, early + late, last)
 
 
 def _split(examples: Sequence[Example], rng: np.random.Generator) -> tuple[list[Example], list[Example]]:
@@ -100,6 +124,16 @@ def _split(examples: Sequence[Example], rng: np.random.Generator) -> tuple[list[
             taken = with_it
             held.add(index)
     return [e for i, e in enumerate(examples) if i not in held], [examples[i] for i in sorted(held)]
+
+
+def _contact(lesson: Lesson) -> float:
+    """The share of the objects that touch another. Partly outlined images cannot tell, so there all are taken to."""
+    touching = []
+    for example in lesson.examples:
+        masks = [outline.seen for outline in example.outlines]
+        for mask, near in zip(masks, neighbours([mask.box for mask in masks], TOUCH), strict=True):
+            touching.append(example.partial or any(grown(mask, TOUCH).overlap(masks[other]) for other in near))
+    return float(np.mean(touching))
 
 
 def _geometry(lesson: Lesson) -> tuple[float, int]:

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import torch
@@ -16,11 +18,12 @@ from wholeshape.core.masks import Box, Frame
 from wholeshape.evidence.features import CELL, PATCH, TOKEN, Features, cut, joined
 from wholeshape.evidence.network import Evidence, EvidenceNetwork
 from wholeshape.interpretations.network import Answers, Interpreter
-from wholeshape.optimiser import Learner, Rates
+from wholeshape.optimiser import Rates
 
 # For Muon and for Adam.
 NEW_RATES = (0.02, 4e-3)
 TUNING_RATES = (0, 1e-4)  # SAM's decoder must not forget
+FROZEN = "positional"
 WARM_UP = 0.05  # of the steps
 PATCHES = 400  # in all the windows of one step
 MOST_WINDOWS = 4
@@ -32,33 +35,48 @@ STRAY_CHANCE = 0.5  # of a window's last question being on background, if the ev
 
 
 @dataclass(frozen=True)
-class Practice:
+class Networks:
+    """All of a finder that learns."""
+
     network: EvidenceNetwork
     interpreter: Interpreter
-    learner: Learner
+
+    @cached_property
+    def groups(self) -> list[Rates]:
+        tuned = [tensor for name, tensor in self.interpreter.weights.tensors.items() if not re.search(FROZEN, name)]
+        new = [*self.network.parameters(), *self.interpreter.refiner.parameters()]
+        return [Rates(new, *NEW_RATES), Rates(tuned, *TUNING_RATES)]
+
+    @property
+    def weights(self) -> list[Tensor]:
+        return [weight for group in self.groups for weight in group.weights]
+
+
+def pace(done: float) -> float:
+    """The share of the highest rates when this share of the steps is over. They fall to zero in the second half."""
+    return min(done / WARM_UP, 1, 2 * (1 - done))
+
+
+@dataclass(frozen=True)
+class Step:
+    """Called with the networks, it gives their loss on windows of a few of the exercises."""
+
+    exercises: Sequence[Exercise]
     side: int
     """Of a window, in patches."""
     rng: np.random.Generator
 
-    @classmethod
-    def of(cls, network: EvidenceNetwork, interpreter: Interpreter, side: int, rng: np.random.Generator) -> Practice:
-        tuned = [tensor for name, tensor in interpreter.weights.tensors.items() if "positional" not in name]
-        new = [*network.parameters(), *interpreter.refiner.parameters()]
-        return cls(network, interpreter, Learner([Rates(new, *NEW_RATES), Rates(tuned, *TUNING_RATES)]), side, rng)
-
-    @torch.enable_grad()
-    def step(self, exercises: Sequence[Exercise], done: float) -> None:
-        """`done` is the share of all steps that is over after this one. The rates fall to zero in the second half."""
-        shape = self._shape(exercises[int(self.rng.integers(len(exercises)))])
-        alike = [exercise for exercise in exercises if self._shape(exercise) == shape]
+    def __call__(self, networks: Networks) -> Tensor:
+        shape = self._shape(self.exercises[int(self.rng.integers(len(self.exercises)))])
+        alike = [exercise for exercise in self.exercises if self._shape(exercise) == shape]
         chosen = self.rng.integers(len(alike), size=min(round(PATCHES / math.prod(shape)), MOST_WINDOWS))
-        self.learner.learn(self._loss([alike[i] for i in chosen]), min(done / WARM_UP, 1, 2 * (1 - done)))
+        return self._loss(networks, [alike[i] for i in chosen])
 
-    def _loss(self, exercises: Sequence[Exercise]) -> Tensor:
+    def _loss(self, networks: Networks, exercises: Sequence[Exercise]) -> Tensor:
         windows = [self._window(exercise) for exercise in exercises]
         features = joined([e.features.crop(window) for e, window in zip(exercises, windows, strict=True)])
         dense = torch.cat([cut(e.dense, window, CELLS) for e, window in zip(exercises, windows, strict=True)]).float()
-        evidence = self.network(features, self._kept(features))
+        evidence = networks.network(features, self._kept(features))
         fooled = (1 - evidence.classes.detach().softmax(-1)[..., 0]) * (dense[..., SHARES][..., 0] == 1)
         fooled *= dense[..., KNOWN]
 
@@ -71,7 +89,7 @@ class Practice:
                 points.append((np.array(place) + self.rng.random(2)) * CELL / TOKEN)
                 answers.append(exercise.answer(owners[place], Box(*(edge * PATCH for edge in window)), within))
         maps = [m.repeat_interleave(QUESTIONS, 0) for m in evidence.maps]
-        guesses = self.interpreter(maps, dense.new_tensor(np.array(points)))
+        guesses = networks.interpreter(maps, dense.new_tensor(np.array(points)))
         answered = _answer_loss(guesses, torch.stack(answers).to(dense.device), within)
         return _evidence_loss(evidence, dense) + answered
 
@@ -85,12 +103,11 @@ class Practice:
         return min(height, self.side), min(width, self.side)
 
     def _window(self, exercise: Exercise) -> Box:
-        grid, shape = np.array(exercise.features.grid), np.array(self._shape(exercise))
-        middle = self.rng.uniform(0, grid)
+        middle = self.rng.uniform(0, exercise.features.grid)
         if exercise.actors:
             box = exercise.actors[self.rng.integers(len(exercise.actors))].visible.box
             middle = self.rng.uniform(box[:2], box[2:]) / PATCH
-        return Box.of(shape, *np.clip(np.round(middle - shape / 2), 0, grid - shape))
+        return Box.centred(middle, self._shape(exercise), exercise.features.grid)
 
     def _questions(self, owners: np.ndarray, seeds: np.ndarray, stray: np.ndarray) -> list[tuple[int, int]]:
         """Places on different objects, as far as there are enough, with the better seen ones more often."""

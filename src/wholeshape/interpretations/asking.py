@@ -79,8 +79,8 @@ def _answers(
     batch, again = max(1, BATCH // int(shape.prod())), []
     for start in range(0, len(places), batch):
         points = (np.array(places[start : start + batch]) + 0.5) / CELLS
-        corners = np.clip(np.round(points - shape / 2), 0, grid - shape).astype(int)
-        boxes = [Box.of(shape, *corner) for corner in corners]
+        boxes = [Box.centred(point, shape, grid) for point in points]
+        corners = np.array(boxes)[:, :2]
         maps = [torch.cat([cut(m, box, m.shape[1] // grid[0]) for box in boxes]) for m in evidence.maps]
         answers = interpreter(maps, evidence.seeds.new_tensor(points - corners))
         beliefs = torch.threshold(answers.masks.sigmoid(), FAINT, 0).cpu().numpy()
