@@ -12,6 +12,8 @@ from wholeshape.core.errors import InputError
 # images of many sizes that grows to gigabytes. These hold what a step of teaching needs.
 os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "352")
 os.environ.setdefault("LRU_CACHE_CAPACITY", "32")
+# On Linux, huge pages spare most of the page faults of large temporary tensors.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
 
 
 def choose_device(name: str | None) -> str:

@@ -23,6 +23,7 @@ ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
 STEADY_DISTANCE = 0.15  # the deviation of log size between images that are all taken from about one distance
 PASTE_ZOOM = (0.8, 1.25)  # of a pasted object against the rest of its scene
 TILT = math.radians(10)  # upright objects still lean
+TURNED_SHARE = 0.5  # of opaque objects that turn freely: their shading and perspective do not turn with them
 CLOSE_SHARE, CLOSE_ZOOM = 0.25, (0.85, 1.15)
 PLAIN_SHARE = 0.6  # of close scenes get nothing pasted, so that real contacts and edges keep their weight
 OCCLUDED_SHARE = 0.3
@@ -225,7 +226,8 @@ class _Studio:
         return np.clip(_middle(neighbour) + away, 0.1 * np.array(self.frame), 0.9 * np.array(self.frame))
 
     def _placement(self, origin: NDArray[np.float64], target: NDArray[np.float64], scale: float) -> Placement:
-        angle = self.rng.uniform(-1, 1) * (math.pi if self.traits.rotate else TILT * (self.rng.random() < 0.5))
+        turned = self.traits.rotate and (self.traits.see_through or self.rng.random() < TURNED_SHARE)
+        angle = self.rng.uniform(-1, 1) * (math.pi if turned else TILT * (self.rng.random() < 0.5))
         return Placement(origin, target, scale, angle, self.rng.random() < 0.5, self.frame)
 
     def _one_of(self, actors: Sequence[Actor]) -> Actor:

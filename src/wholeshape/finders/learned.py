@@ -85,10 +85,10 @@ class LearnedFinder:
     def _judged(self, features: Features) -> Iterator[tuple[Candidate, float, str]]:
         """Each candidate in a region, with its score once all have competed, and its class."""
         evidence = self.network(features)
-        candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN))
+        candidates = vote(ask(self.interpreter, evidence, self.window * PATCH // TOKEN), self.see_through)
         classes = torch.stack([evidence.classes[0], evidence.kinds[0]], 2).softmax(-1).cpu().numpy()
         foreground, named = 1 - classes[..., 0, 0], classes[..., 1:].sum(2)
-        candidates = with_patches(candidates, foreground, self.cohesion)
+        candidates = with_patches(candidates, foreground, self.cohesion, self.window * PATCH // CELL)
         scores = [c.support * _over(c.mask, classes[..., 0, 1:]).max() for c in candidates]
         scores = compete([candidate.visible for candidate in candidates], scores, self.see_through)
         doubts = self.prototypes.doubts(features.kinds[0], [candidate.mask for candidate in candidates])

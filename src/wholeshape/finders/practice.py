@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -23,7 +22,6 @@ from wholeshape.optimiser import Rates
 # For Muon and for Adam.
 NEW_RATES = (0.02, 4e-3)
 TUNING_RATES = (0, 1e-4)  # SAM's decoder must not forget
-FROZEN = "positional"
 WARM_UP = 0.05  # of the steps
 PATCHES = 400  # in all the windows of one step
 MOST_WINDOWS = 4
@@ -43,7 +41,7 @@ class Networks:
 
     @cached_property
     def groups(self) -> list[Rates]:
-        tuned = [tensor for name, tensor in self.interpreter.weights.tensors.items() if not re.search(FROZEN, name)]
+        tuned = [tensor for name, tensor in self.interpreter.weights.tensors.items() if "positional" not in name]
         new = [*self.network.parameters(), *self.interpreter.refiner.parameters()]
         return [Rates(new, *NEW_RATES), Rates(tuned, *TUNING_RATES)]
 

@@ -12,7 +12,7 @@ from scipy.special import expit, logit
 from wholeshape.core.masks import Belief, Box, Mask, neighbours
 from wholeshape.interpretations.asking import Interpretation
 
-SAME_OBJECT = 0.65  # IoU
+SAME_OBJECT, SAME_SEE_THROUGH = 0.55, 0.65  # IoU: two see-through objects may well share half
 POWER = 12  # of a voter's quality is its weight, so the best few decide
 DISSENT = 0.2  # the power of the agreement in a candidate's support
 FOREGROUND = 0.35  # the weight of the evidence's own foreground in a pixel's log-odds
@@ -37,17 +37,15 @@ class Candidate:
         return float(self.quality * self.agreement**DISSENT)
 
 
-def vote(interpretations: Sequence[Interpretation]) -> list[Candidate]:
+def vote(interpretations: Sequence[Interpretation], see_through: bool = False) -> list[Candidate]:
+    same = SAME_SEE_THROUGH if see_through else SAME_OBJECT
     ranked = sorted(interpretations, key=lambda answer: -answer.quality)
     spent: set[int] = set()
     candidates = []
     for i, near in enumerate(neighbours([answer.mask.box for answer in ranked])):
         if i in spent:
             continue
-        voters = [
-            i,
-            *(j for j in near if j > i and j not in spent and ranked[i].mask.iou(ranked[j].mask) > SAME_OBJECT),
-        ]
+        voters = [i, *(j for j in near if j > i and j not in spent and ranked[i].mask.iou(ranked[j].mask) > same)]
         spent.update(voters)
         weights = np.array([ranked[j].quality for j in voters]) ** POWER + 1e-9
         weights /= weights.sum()

@@ -21,10 +21,12 @@ RIVAL = 0.75  # of a patch's support: a second candidate with this much makes it
 SLIVER = 0.12  # of a patch's area: too little to tell two masks apart
 
 
-def with_patches(candidates: Sequence[Candidate], foreground: NDArray[np.float32], cohesion: float) -> list[Candidate]:
+def with_patches(
+    candidates: Sequence[Candidate], foreground: NDArray[np.float32], cohesion: float, longest: int
+) -> list[Candidate]:
     """Each patch takes the place of the candidates in it, unless they explain it better.
 
-    `cohesion` is the chance that a patch is one object.
+    `cohesion` is the chance that a patch is one object, and none of more than `longest` cells is.
     """
     support = min(cohesion, SUREST)
     patches, _ = ndimage.label(ndimage.maximum_filter(foreground > 0.5, GAP + 1))
@@ -38,7 +40,7 @@ def with_patches(candidates: Sequence[Candidate], foreground: NDArray[np.float32
         y, x = extents[patch - 1]
         belief = Belief.from_crop(shown[y, x] * (patches[y, x] == patch), y.start, x.start, foreground.shape)
         whole = Candidate(belief, belief, belief.above(), support, 1)
-        found += [whole] if _outranks(whole, inside) else inside
+        found += [whole] if max(belief.box.shape) <= longest and _outranks(whole, inside) else inside
     return found
 
 
