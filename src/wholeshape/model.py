@@ -75,6 +75,10 @@ class Model:
             raise InputError("explain draws the first paper's stages, so it needs a model taught with the paper preset")
         return self.finder.explain(self._image(image).rgb())
 
+    def reading(self, channel: int | None, plane: PlaneChoice) -> tuple[int | None, PlaneChoice]:
+        """The channel and plane to read files by: those given, or else those that it was taught on."""
+        return self.channel if channel is None else channel, self.plane if plane is None else plane
+
     def _image(self, image: ImageLike) -> Image:
         return as_image(image, self.channel, self.plane)
 

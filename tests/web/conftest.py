@@ -26,6 +26,8 @@ class Oracle:
 
     traits = SimpleNamespace(see_through=False, labels=("object",))
     report = SimpleNamespace(lines=(("Read", "some objects"),))
+    channel = plane = None
+    reading = wholeshape.Model.reading
 
     def __init__(self, fingerprint):
         self.fingerprint, self.searched = fingerprint, []

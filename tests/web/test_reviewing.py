@@ -113,6 +113,14 @@ def test_a_model_from_elsewhere_brings_its_classes(taught, start, monkeypatch):
     assert page.studio.workspace.settings.classes[-2:] == ["worm", "egg"]
 
 
+@pytest.mark.parametrize(("given", "read"), [(None, 0), (1, 70)])
+def test_a_model_from_elsewhere_gets_its_own_channel_unless_another_is_chosen(taught, start, monkeypatch, given, read):
+    monkeypatch.setattr(type(taught.studio.worker.taught.model), "channel", 2)
+    page = start(channel=given)
+    page.wait(lambda status: status["model"])
+    assert page.studio.workspace.image("a.png").pixels[0, 0].tolist() == [read]
+
+
 def test_the_exports_hold_what_the_page_shows(folder, start):
     (folder / "broken.png").write_text("not an image")
     page = start(pixel_size=2.0)

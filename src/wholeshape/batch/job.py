@@ -97,8 +97,7 @@ class Job:
         return self.annotations.labels if self.settings.annotations else self.model.traits.labels
 
     def read(self, task: Task) -> Example:
-        channel = self.model.channel if self.settings.channel is None else self.settings.channel
-        plane = self.model.plane if self.settings.plane is None else self.settings.plane
+        channel, plane = self.model.reading(self.settings.channel, self.settings.plane)
         if task.entry is None:
             return Example(read_image(task.path, channel=channel, plane=plane), ())
         return self.annotations.example(self.annotations.entries[task.entry], channel=channel, plane=plane)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import logging
 import threading
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
 
 import wholeshape
@@ -108,6 +108,8 @@ class Worker:
     def _load(self) -> None:
         workspace, options = self.workspace, self.workspace.options
         model = wholeshape.load(workspace.model_file, options.weights, options.device)
+        channel, plane = model.reading(options.channel, options.plane)
+        workspace.options = replace(options, channel=channel, plane=plane)
         workspace.adopt_classes(model.traits.labels)
         self.taught = Taught(model, {}, {})
 
