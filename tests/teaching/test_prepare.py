@@ -11,6 +11,7 @@ from wholeshape.core.masks import Mask
 from wholeshape.formats.read import read_examples
 from wholeshape.teaching.prepare import prepare
 from wholeshape.teaching.report import report
+from wholeshape.teaching.traits import share_alone
 
 FRAME = (40, 60)
 
@@ -92,3 +93,10 @@ def test_conclusions_on_real_data(shared, suite, see_through, rotate):
 def test_negatives_give_bare_silhouettes_no_scale():
     shapes = [Example(None, (Outline(Mask.from_array(shape)),)) for shape in gallery.silhouettes(3)]
     assert prepare([*shapes, *gallery.scenes(1, objects=(0, 0))]).traits.any_size
+
+
+def test_only_a_fully_outlined_image_shows_that_objects_stand_alone():
+    outlines = tuple(Outline(block(2, left)) for left in (0, 12, 30, 46))
+    example = Example(Image(np.zeros(FRAME)), outlines)
+    assert share_alone([example]) == 0.5
+    assert share_alone([example, replace(example, partial=True)]) == 0.25

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
+from scipy import ndimage
 
 Frame = tuple[int, int]
 """An image's height and width."""
@@ -165,6 +166,10 @@ class Mask(Crop):
     def touches_edge(self) -> bool:
         grown = self.box.grown(1)
         return bool(self) and grown & Box.of(self.frame) != grown
+
+    def grown(self, margin: int) -> Mask:
+        box = self.box.grown(margin)
+        return Mask.from_crop(ndimage.maximum_filter(self.window(box), 2 * margin + 1), box.top, box.left, self.frame)
 
     def overlap(self, other: Mask) -> int:
         """The number of shared pixels."""

@@ -19,7 +19,6 @@ from wholeshape.composition.scenes import CLOSE_SHARE, Composer, Composition, So
 from wholeshape.composition.targets import Exercise
 from wholeshape.core.examples import Example
 from wholeshape.core.lesson import Estimate, Lesson, Progress
-from wholeshape.core.masks import neighbours
 from wholeshape.evidence.features import PATCH, working_frame
 from wholeshape.evidence.likeness import Prototypes
 from wholeshape.evidence.network import EvidenceNetwork
@@ -28,10 +27,10 @@ from wholeshape.finders.checking import check
 from wholeshape.finders.learned import LearnedFinder
 from wholeshape.finders.practice import Networks, Step, pace
 from wholeshape.interpretations.network import Interpreter
-from wholeshape.layers.crowd import grown
 from wholeshape.optimiser import Learner
 from wholeshape.pretrained.source import Pretrained
 from wholeshape.streams import streams
+from wholeshape.teaching.traits import share_alone
 
 THICKNESS = 40  # working pixels across the thinner objects: an outline's error counts against this, not the length
 LONGEST = 416  # working pixels along the longer objects, so that they fit a scene
@@ -45,7 +44,6 @@ MOST_SCENES = 360  # their features take 4 MB each
 HELD_SHARE, MOST_HELD = 0.12, 6  # of the images
 CHECK_AT = 0.75  # of the steps
 CHECKED_SIDE = 1024  # working pixels
-TOUCH = 2  # pixels between two outlines
 
 Scene = Callable[[], Composition]
 
@@ -70,7 +68,7 @@ def teach_finder(
         for done, _ in enumerate(learner.learn_in_turns(twins, work, pool), some.start + 1):
             progress("Teaching the finder", done, steps)
         prototypes = Prototypes.among(torch.cat([exercise.looks for exercise in exercises]), rng)
-        settings = traits.labels, scale, window, traits.see_through, 1 - _contact(lesson)
+        settings = traits.labels, scale, window, traits.see_through, share_alone(lesson.examples)
         return LearnedFinder(pretrained, pretrained.digests, network, interpreter, prototypes, *settings)
 
     with streams(len(twins) if pretrained.device == "cpu" else 1) as pool:
@@ -124,16 +122,6 @@ def _split(examples: Sequence[Example], rng: np.random.Generator) -> tuple[list[
             taken = with_it
             held.add(index)
     return [e for i, e in enumerate(examples) if i not in held], [examples[i] for i in sorted(held)]
-
-
-def _contact(lesson: Lesson) -> float:
-    """The share of the objects that touch another. Partly outlined images cannot tell, so there all are taken to."""
-    touching = []
-    for example in lesson.examples:
-        masks = [outline.seen for outline in example.outlines]
-        for mask, near in zip(masks, neighbours([mask.box for mask in masks], TOUCH), strict=True):
-            touching.append(example.partial or any(grown(mask, TOUCH).overlap(masks[other]) for other in near))
-    return float(np.mean(touching))
 
 
 def _geometry(lesson: Lesson) -> tuple[float, int]:

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import ndimage
 
 from wholeshape.core.lesson import Traits
 from wholeshape.core.masks import Mask, neighbours
@@ -63,18 +62,13 @@ def expected_size(visible: Sequence[Mask], prior: Prior, traits: Traits) -> floa
     return agreed if traits.any_size else (agreed * prior.size) ** 0.5
 
 
-def grown(mask: Mask, margin: int) -> Mask:
-    box = mask.box.grown(margin)
-    return Mask.from_crop(ndimage.maximum_filter(mask.window(box), 2 * margin + 1), box.top, box.left, mask.frame)
-
-
 def _with_seams(visible: Sequence[Mask]) -> list[Mask]:
     margins = [max(1, round(SEAM * mask.size)) for mask in visible]
     close = neighbours([mask.box.grown(margin) for mask, margin in zip(visible, margins, strict=True)])
-    wide = [grown(m, margin) if others else m for m, margin, others in zip(visible, margins, close, strict=True)]
+    wide = [m.grown(margin) if others else m for m, margin, others in zip(visible, margins, close, strict=True)]
     contact = sum(wide[i].overlap(visible[j]) / margins[i] for i, others in enumerate(close) for j in others)
     direct = sum(
-        sum(map(grown(visible[i], 1).overlap, (visible[j] for j in near))) for i, near in enumerate(close) if near
+        sum(map(visible[i].grown(1).overlap, (visible[j] for j in near))) for i, near in enumerate(close) if near
     )
     if direct >= ABUTTING * contact:
         return list(visible)

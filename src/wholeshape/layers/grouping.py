@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from wholeshape.core.masks import Mask
-from wholeshape.layers.crowd import Crowd, grown
+from wholeshape.layers.crowd import Crowd
 from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import View
 
@@ -65,7 +65,7 @@ def group(pieces: Sequence[Mask], nearer: Nearer, size: float, prior: Prior) -> 
 
 def _touching(index: int, pieces: Sequence[Mask], others: Sequence[int], margin: int) -> list[int]:
     close = [j for j in others if not (pieces[index].box.grown(margin) & pieces[j].box).empty]
-    wide = grown(pieces[index], margin) if close else pieces[index]
+    wide = pieces[index].grown(margin) if close else pieces[index]
     return [j for j in close if wide.overlap(pieces[j])]
 
 

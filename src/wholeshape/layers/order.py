@@ -8,7 +8,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from wholeshape.core.masks import Belief, Mask
-from wholeshape.layers.crowd import grown
 from wholeshape.priors.shapes import hull_of
 
 Leads = dict[tuple[int, int], float]
@@ -27,7 +26,7 @@ def leads(visible: Sequence[Mask], near: Sequence[Sequence[int]], beliefs: Mappi
     intrusions = {}
     for i, belief in beliefs.items():
         mask = visible[i]
-        band = grown(mask, max(round(BAND * mask.size), 1))
+        band = mask.grown(max(round(BAND * mask.size), 1))
         hull = hull_of(mask)
         for j in near[i]:
             other = visible[j]

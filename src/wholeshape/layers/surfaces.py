@@ -11,7 +11,6 @@ from scipy import ndimage, sparse
 from scipy.sparse.csgraph import dijkstra
 
 from wholeshape.core.masks import Mask, neighbours
-from wholeshape.layers.crowd import grown
 from wholeshape.layers.grouping import Nearer
 from wholeshape.layers.levels import components
 from wholeshape.layers.nearness import is_backdrop
@@ -169,7 +168,7 @@ def steps(visible: Sequence[Mask], near: Grid, noise: float) -> Leads:
     found = {}
     for i, others in enumerate(neighbours([mask.box for mask in visible], 2)):
         for j in (j for j in others if j > i):
-            sides = [visible[a] & grown(visible[b], 3) for a, b in ((i, j), (j, i))]
+            sides = [visible[a] & visible[b].grown(3) for a, b in ((i, j), (j, i))]
             if all(sides):
                 found[i, j] = float(np.median(_values(sides[0], near)) - np.median(_values(sides[1], near))) / noise
     return found

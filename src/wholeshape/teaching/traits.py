@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import ndimage
 
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.masks import Mask, neighbours
@@ -27,8 +26,15 @@ def touching(outlines: Sequence[Outline]) -> Iterator[tuple[Outline, Outline]]:
     """Each ordered pair of outlines that overlap or abut."""
     for outline, near in zip(outlines, neighbours([o.mask.box for o in outlines], CONTACT), strict=True):
         if near:
-            reach = _grown(outline.mask, CONTACT)
+            reach = outline.mask.grown(CONTACT)
             yield from ((outline, outlines[j]) for j in near if reach.overlap(outlines[j].mask))
+
+
+def share_alone(examples: Sequence[Example]) -> float:
+    """Of the objects, those that touch no other. One in a partly outlined image may touch any number."""
+    touches = (len({id(first) for first, _ in touching(example.outlines)}) for example in examples)
+    alone = sum(len(e.outlines) - count for e, count in zip(examples, touches, strict=True) if not e.partial)
+    return alone / sum(len(example.outlines) for example in examples)
 
 
 def masks_are_whole(examples: Sequence[Example]) -> bool:
@@ -62,11 +68,6 @@ def turn_freely(outlines: Sequence[Outline]) -> bool:
     return bool(np.average(concentrations, weights=[len(rows) for rows in moments.values()]) < UPRIGHT_CONCENTRATION)
 
 
-def _grown(mask: Mask, margin: int) -> Mask:
-    box = mask.box.grown(margin)
-    return Mask.from_crop(ndimage.maximum_filter(mask.window(box), 2 * margin + 1), box.top, box.left, mask.frame)
-
-
 def _really_overlap(a: Mask, b: Mask) -> bool:
     return a.overlap(b) >= REAL_OVERLAP * min(a.area, b.area)
 
@@ -76,8 +77,8 @@ def _adds_up(a: Outline, b: Outline, layers: NDArray[np.uint16], grey: NDArray[n
     shared = a.mask & b.mask
     if 2 * a.seen.overlap(b.seen) < shared.area:  # the annotation itself says that one hides the other
         return False
-    beside = _grown(shared, max(CONTACT, round(shared.size / 2)))
-    regions = [(shared, 2), (beside & a.mask, 1), (beside & b.mask, 1), (_grown(a.mask | b.mask, 2 * CONTACT), 0)]
+    beside = shared.grown(max(CONTACT, round(shared.size / 2)))
+    regions = [(shared, 2), (beside & a.mask, 1), (beside & b.mask, 1), ((a.mask | b.mask).grown(2 * CONTACT), 0)]
     samples = [grey[r.box.slices][r.values & (layers[r.box.slices] == depth)] for r, depth in regions]
     if not all(map(len, samples)):
         return None
