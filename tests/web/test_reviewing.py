@@ -113,7 +113,7 @@ def test_a_model_from_elsewhere_brings_its_classes(taught, start, monkeypatch):
     assert page.studio.workspace.settings.classes[-2:] == ["worm", "egg"]
 
 
-@pytest.mark.parametrize(("given", "read"), [(None, 0), (1, 70)])
+@pytest.mark.parametrize(("given", "read"), [(None, 0), (0, 70)])
 def test_a_model_from_elsewhere_gets_its_own_channel_unless_another_is_chosen(taught, start, monkeypatch, given, read):
     monkeypatch.setattr(type(taught.studio.worker.taught.model), "channel", 2)
     page = start(channel=given)
