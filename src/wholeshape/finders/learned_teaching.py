@@ -45,14 +45,14 @@ HELD_SHARE, MOST_HELD = 0.12, 6  # of the images
 CHECK_AT = 0.75  # of the steps
 CHECKED_SIDE = 1024  # working pixels
 
-Scene = Callable[[], Composition]
+Recipe = Callable[[], Composition]
 
 
 def teach_finder(
     lesson: Lesson, pretrained: Pretrained, rng: np.random.Generator, progress: Progress
 ) -> tuple[LearnedFinder, Estimate | None]:
     """Some images are held back until the finder has been checked on them; the last steps learn from all."""
-    traits = lesson.traits
+    traits, cohesion = lesson.traits, share_alone(lesson.examples)
     scale, window = _geometry(lesson)
     kept, held = _split([example for example in lesson.examples if example.image is not None], rng)
     with torch.random.fork_rng([]):
@@ -68,7 +68,7 @@ def teach_finder(
         for done, _ in enumerate(learner.learn_in_turns(twins, work, pool), some.start + 1):
             progress("Teaching the finder", done, steps)
         prototypes = Prototypes.among(torch.cat([exercise.looks for exercise in exercises]), rng)
-        settings = traits.labels, scale, window, traits.see_through, share_alone(lesson.examples)
+        settings = traits.labels, scale, window, traits.see_through, cohesion
         return LearnedFinder(pretrained, pretrained.digests, network, interpreter, prototypes, *settings)
 
     with streams(len(twins) if pretrained.device == "cpu" else 1) as pool:
@@ -82,7 +82,7 @@ def teach_finder(
 
 
 def _exercises(
-    scenes: Sequence[Scene], classes: int, pretrained: Pretrained, pool: Executor, progress: Progress
+    scenes: Sequence[Recipe], classes: int, pretrained: Pretrained, pool: Executor, progress: Progress
 ) -> list[Exercise]:
     exercises = []
     for exercise in pool.map(lambda scene: Exercise.of(scene(), classes, pretrained), scenes):
@@ -93,7 +93,7 @@ def _exercises(
 
 def _scenes(
     lesson: Lesson, kept: Sequence[Example], held: Sequence[Example], scale: float, rng: np.random.Generator
-) -> tuple[list[Scene], list[Scene]]:
+) -> tuple[list[Recipe], list[Recipe]]:
     """The scenes that show nothing that is held back, and the others. Their backdrops take turns."""
     traits, wide = lesson.traits, SCENE * PATCH
     early, late = ([Source.of(example, traits.labels, scale) for example in part] for part in (kept, held))
@@ -103,7 +103,7 @@ def _scenes(
     count = round(min(lesson.steps(SCENES), MOST_SCENES) / (1 - CLOSE_SHARE * (1 - height * width / wide**2)))
     last = round(count * len(held) / (len(kept) + len(held)))
 
-    def scenes(backdrops: Sequence[Source], sources: Sequence[Source], count: int) -> list[Scene]:
+    def scenes(backdrops: Sequence[Source], sources: Sequence[Source], count: int) -> list[Recipe]:
         composer = Composer.of(sources, traits, scale, ((wide, wide), (height, width)))
         order = np.resize(rng.permutation(len(backdrops)), count).tolist()
         return [partial(composer.scene, backdrops[index], *rng.spawn(1)) for index in order]
