@@ -12,7 +12,6 @@ from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
-from scipy import ndimage
 
 Frame = tuple[int, int]
 """An image's height and width."""
@@ -168,6 +167,8 @@ class Mask(Crop):
         return bool(self) and grown & Box.of(self.frame) != grown
 
     def grown(self, margin: int) -> Mask:
+        from scipy import ndimage  # slow to load, and reading or scoring annotations needs none of it
+
         box = self.box.grown(margin)
         return Mask.from_crop(ndimage.maximum_filter(self.window(box), 2 * margin + 1), box.top, box.left, self.frame)
 
