@@ -26,9 +26,9 @@ from wholeshape import Mask
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.paths import relative
 from wholeshape.formats.read import read_annotations
+from wholeshape.web.annotations import to_coco
 from wholeshape.web.app import create_app
-from wholeshape.web.sheet import to_coco
-from wholeshape.web.studio import Studio
+from wholeshape.web.editor import Editor
 from wholeshape.web.workspace import Options, key_of
 
 PATIENCE = 8
@@ -37,9 +37,9 @@ FOLDER_SIZES = (50, 5000)
 
 
 @contextmanager
-def served(folder: Path) -> Iterator[tuple[Studio, TestClient]]:
-    with closing(Studio(folder, Options())) as studio:
-        yield studio, TestClient(create_app(studio, "token"), base_url="http://localhost/token/api/")
+def served(folder: Path) -> Iterator[tuple[Editor, TestClient]]:
+    with closing(Editor(folder, Options())) as editor:
+        yield editor, TestClient(create_app(editor, "token"), base_url="http://localhost/token/api/")
 
 
 def timed(request, *arguments, **options) -> float:
@@ -58,14 +58,14 @@ def next_click(truth: Mask, mask: Mask) -> dict:
     return max(clicks, key=lambda click: click[0])[1]
 
 
-def outline(studio: Studio, page: TestClient, name: str, truth: Mask, label: str, goal: float) -> tuple[float, list]:
+def outline(editor: Editor, page: TestClient, name: str, truth: Mask, label: str, goal: float) -> tuple[float, list]:
     """The IoU reached, and each click's seconds. An outline that falls short of the goal is deleted."""
     edits, key = f"images/{key_of(name)}/edits", key_of(str(truth.box))
     mask, seconds = Mask.blank(truth.frame), []
     while mask.iou(truth) < goal and len(seconds) < PATIENCE:
         click = {"kind": "click", "key": key, "label": label, **next_click(truth, mask)}
         seconds.append(timed(page.post, edits, json=click))
-        mask = studio.workspace.sheet(name, truth.frame).outline(key).mask
+        mask = editor.workspace.sheet(name, truth.frame).outline(key).mask
     if mask.iou(truth) < goal:
         page.post(edits, json={"kind": "delete", "key": key}).raise_for_status()
     return mask.iou(truth), seconds
@@ -79,17 +79,17 @@ def clicking(source: Path, folder: Path, count: int, goal: float, output: Path |
     shuffled = [[(entry.image_path.name, o) for o in rng.permutation(np.array(entry.outlines()))] for entry in entries]
     waiting = [item for turn in zip_longest(*shuffled) for item in turn if item]
     reached, abandoned, clicks, analyses = [], 0, [], []
-    with served(folder) as (studio, page):
+    with served(folder) as (editor, page):
         while waiting and (missing := count - len(reached)):
             turn, waiting = sorted(waiting[:missing], key=lambda item: item[0]), waiting[missing:]
             for name, truth in turn:
                 analyses.append(timed(page.post, f"images/{key_of(name)}/analyse"))
-                iou, seconds = outline(studio, page, name, truth.mask, truth.label, goal)
+                iou, seconds = outline(editor, page, name, truth.mask, truth.label, goal)
                 clicks += seconds
                 reached += [iou] * (iou >= goal)
                 abandoned += iou < goal
         if output:
-            sheets = {relative(paths[n], output.parent): studio.workspace.stored(n) for n in studio.workspace.work}
+            sheets = {relative(paths[n], output.parent): editor.workspace.stored(n) for n in editor.workspace.work}
             with atomic(output, "ascii") as file:
                 json.dump(to_coco(sheets), file)
     row(f"{source.parent.name}: objects outlined to IoU ≥ {goal}; given up", len(reached), abandoned)
@@ -103,9 +103,9 @@ def large_image(data: Path, folder: Path) -> None:
     entry = read_annotations(data / "horses/train.json").entries[0]
     Pillow.open(entry.image_path).resize(LARGE, Pillow.Resampling.BICUBIC).save(folder / "large.jpg")
     truth = Mask.from_array(Pillow.fromarray(np.asarray(entry.outlines()[0].mask)).resize(LARGE))
-    with served(folder) as (studio, page):
+    with served(folder) as (editor, page):
         first = timed(page.post, f"images/{key_of('large.jpg')}/analyse")
-        iou, seconds = outline(studio, page, "large.jpg", truth, "horse", 0.85)
+        iou, seconds = outline(editor, page, "large.jpg", truth, "horse", 0.85)
     row("24 megapixels: clicks; IoU", len(seconds), iou)
     row("24 megapixels: seconds to analyse; for the slowest click", first, max(seconds))
 

@@ -9,9 +9,10 @@ import numpy as np
 from bench import Bench, from_python, scores, show
 from processes import python, wholeshape
 
-from wholeshape import Example, Image, gallery
+from wholeshape import Example, Image
 from wholeshape.batch.folder import opened
-from wholeshape.demonstration import save_examples
+from wholeshape.demonstration import gallery
+from wholeshape.demonstration.run import save_examples
 from wholeshape.formats.read import read_examples
 
 SEED = 100  # not the demo's or the tests'

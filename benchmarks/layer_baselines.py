@@ -16,15 +16,15 @@ import numpy as np
 from bench import show
 from skimage.segmentation import chan_vese
 
+from wholeshape.analysis.evaluation.evaluate import evaluate
 from wholeshape.core.examples import Example
 from wholeshape.core.image import Image
-from wholeshape.core.lesson import STEPS, silent
 from wholeshape.core.scene import Scene
+from wholeshape.core.training import STEPS, silent
+from wholeshape.depth.segmentation import find_layers
 from wholeshape.formats.read import read_examples
-from wholeshape.layers.depth import find_layers
-from wholeshape.metrics.evaluate import evaluate
-from wholeshape.priors.boltzmann import BoltzmannPrior
-from wholeshape.priors.learned import LearnedPrior
+from wholeshape.priors.boltzmann.prior import BoltzmannPrior
+from wholeshape.priors.learned.prior import LearnedPrior
 from wholeshape.teaching.prepare import prepare
 
 SUITES = ("bikes", "horses", "mixed")
@@ -68,16 +68,16 @@ def main() -> None:
     checks, timings = [], []
     for suite in options.suites:
         folder = options.data / f"layers-{suite}"
-        lesson = prepare(read_examples(folder / "shapes")[0], options.effort)
+        training_set = prepare(read_examples(folder / "shapes")[0], options.effort)
         tests = [read_examples(folder / f"test{count}.json")[0][: options.limit] for count in (2, 3)]
         priors, teaching = {}, {}
         for kind in BoltzmannPrior, LearnedPrior:
             start = time.perf_counter()
-            priors[kind] = kind.fit(lesson, np.random.default_rng(0), silent)
+            priors[kind] = kind.fit(training_set, np.random.default_rng(0), silent)
             teaching[kind] = time.perf_counter() - start
         peer = milliseconds(lambda image: chan_vese(image.pixels[..., 0]), tests[1][:TIMED])
         for name, (kind, setting) in METHODS.items():
-            layers = partial(find_layers, prior=priors[kind], traits=lesson.traits, setting=setting)
+            layers = partial(find_layers, prior=priors[kind], traits=training_set.traits, setting=setting)
             results = [[layers(example.image) for example in test] for test in tests]
             two, three = map(evaluate, tests, results)
             tables[name][suite] = f"{two['iou_layer2']:.1f} / {three['iou_layer2']:.1f} / {three['iou_layer3']:.1f}"

@@ -17,15 +17,16 @@ from skimage.segmentation import find_boundaries
 from skimage.transform import resize
 from suites import EVERY_PEAK
 
-from wholeshape.competition.ownership import settle
+from wholeshape.analysis.evaluation.evaluate import evaluate
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.masks import Mask
-from wholeshape.finders.paper import PaperFinder
+from wholeshape.finders.shape import voting
+from wholeshape.finders.shape.finder import ShapeFinder
+from wholeshape.finders.shape.fitting import fit_shape_finder
+from wholeshape.finders.shape.resolution import stretched
 from wholeshape.formats.read import read_examples
-from wholeshape.hierarchy.resolution import stretched
-from wholeshape.metrics.evaluate import evaluate
+from wholeshape.layers.ownership import settle
 from wholeshape.teaching.prepare import prepare
-from wholeshape.votes import centres
 
 HORSES = "horses/test.json"
 RUNS = {  # name: (teaching file, truth, p(d) if it is not the usual one)
@@ -47,9 +48,9 @@ def run(data: Path, name: str, limit: int | None) -> tuple[dict, dict, dict]:
     teaching, suite, kinds = RUNS[name]
     truth = read_examples(data / suite)[0][:limit]
     results, hierarchy, maps = [], defaultdict(list), defaultdict(list)
-    with mock.patch.object(centres, "KIND_WEIGHTS", np.array(kinds or centres.KIND_WEIGHTS)):
-        lesson = prepare(read_examples(data / "horses" / f"{teaching}.json")[0])
-        finder = PaperFinder.fit(lesson, np.random.default_rng(0))
+    with mock.patch.object(voting, "KIND_WEIGHTS", np.array(kinds or voting.KIND_WEIGHTS)):
+        training_set = prepare(read_examples(data / "horses" / f"{teaching}.json")[0])
+        finder = fit_shape_finder(training_set, np.random.default_rng(0))
         for example in truth:
             searched = list(finder.search(example.image.rgb()))
             candidates = [candidate for *_, found in searched for candidate in found]
@@ -68,7 +69,7 @@ def run(data: Path, name: str, limit: int | None) -> tuple[dict, dict, dict]:
     return dict(evaluate(truth, results)), hierarchy, maps
 
 
-def delineations(finder: PaperFinder, candidates: list, outline: Outline):
+def delineations(finder: ShapeFinder, candidates: list, outline: Outline):
     """For the highest peak on an object, each map's pixels (right, wrong, missed) at each cut, over the true area."""
     frame, true = outline.mask.frame, outline.seen
     on = [

@@ -9,17 +9,17 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wholeshape.clicks import Clicker
+    from wholeshape.analysis.evaluation.evaluate import evaluate
+    from wholeshape.analysis.measures import table
     from wholeshape.core.errors import InputError
     from wholeshape.core.examples import Example, Outline
     from wholeshape.core.image import Image
     from wholeshape.core.masks import Mask
     from wholeshape.core.scene import Scene, Thing
-    from wholeshape.demonstration import demo
+    from wholeshape.demonstration.run import demo
     from wholeshape.fitting import fit
-    from wholeshape.measure import table
-    from wholeshape.metrics.evaluate import evaluate
     from wholeshape.model import Model, load
+    from wholeshape.web.clicks import Clicker
 
 __all__ = [
     "Clicker",
@@ -40,7 +40,7 @@ __all__ = [
 
 # Each name is imported when it is first used, so that `wholeshape --help` loads nothing heavy.
 _HOMES = {
-    "Clicker": "clicks",
+    "Clicker": "web.clicks",
     "Example": "core.examples",
     "Image": "core.image",
     "InputError": "core.errors",
@@ -49,11 +49,11 @@ _HOMES = {
     "Outline": "core.examples",
     "Scene": "core.scene",
     "Thing": "core.scene",
-    "demo": "demonstration",
-    "evaluate": "metrics.evaluate",
+    "demo": "demonstration.run",
+    "evaluate": "analysis.evaluation.evaluate",
     "fit": "fitting",
     "load": "model",
-    "table": "measure",
+    "table": "analysis.measures",
 }
 
 

@@ -11,12 +11,12 @@ import numpy as np
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
-from wholeshape.core.lesson import Effort, Progress, silent
 from wholeshape.core.masks import Mask
-from wholeshape.formats.images import PlaneChoice
+from wholeshape.core.training import Effort, Progress, silent
+from wholeshape.formats.images import PathLike, PlaneChoice, as_image
 from wholeshape.formats.read import read_examples
 from wholeshape.interop import as_outlines
-from wholeshape.model import Model, PathLike, as_image
+from wholeshape.model import Model
 from wholeshape.presets import Preset, teach_stages
 from wholeshape.teaching.prepare import MaskKind, prepare
 from wholeshape.teaching.report import Report, conclusions, report
@@ -59,10 +59,12 @@ def fit(
     if isinstance(examples, str | os.PathLike):
         examples, notes = read_examples(Path(examples), channel=channel, plane=plane)
     given = [_as_example(item, channel, plane) for item in examples]
-    lesson = prepare(given, effort, masks=masks, see_through=see_through, rotate=rotate, size=size, partial=partial)
-    concluded(conclusions(lesson, notes))
-    finder, prior, estimate = teach_stages(preset, lesson, seed, weights, device, progress)
-    return Model(preset, lesson.traits, finder, prior, report(lesson, notes, estimate), channel, plane)
+    training_set = prepare(
+        given, effort, masks=masks, see_through=see_through, rotate=rotate, size=size, partial=partial
+    )
+    concluded(conclusions(training_set, notes))
+    finder, prior, estimate = teach_stages(preset, training_set, seed, weights, device, progress)
+    return Model(preset, training_set.traits, finder, prior, report(training_set, notes, estimate), channel, plane)
 
 
 def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:

@@ -16,6 +16,7 @@ from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats import label_images
 from wholeshape.formats.limits import reading
 from wholeshape.formats.planes import Plane
+from wholeshape.pictures.notebook import NotebookScene
 
 Which = Literal["whole", "visible", "hidden"]
 
@@ -69,8 +70,7 @@ def _item(item: Any) -> list[Outline]:
     if isinstance(item, Outline | Mask):
         return [item if isinstance(item, Outline) else Outline(item)]
     if isinstance(item, Thing):
-        given = item.visible, item.order, item.score, item.center, item.area_interval
-        return [Outline(item.whole, item.label, True, *given)]
+        return [item.outline]
     values = _array(item)
     if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]):
         values = values[0] if values.shape[0] == 1 else values[..., 0]
@@ -123,7 +123,7 @@ def to_scene(image: Image | NDArray[Any], masks: Any) -> Scene:
     """A scene of these masks as they are, for tables, pictures and files. `Model.complete` adds what is hidden."""
     image = image if isinstance(image, Image) else Image(image)
     outlines = sorted(as_outlines(masks, image.frame), key=lambda outline: outline.order or 0)
-    return Scene(image, tuple(map(_thing, outlines)))
+    return NotebookScene(image, tuple(map(_thing, outlines)))
 
 
 def _thing(outline: Outline) -> Thing:

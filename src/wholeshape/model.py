@@ -3,38 +3,32 @@
 from __future__ import annotations
 
 import hashlib
-import os
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from wholeshape import store
-from wholeshape.competition.ownership import settle
 from wholeshape.core.contract import ACCEPTED, Finder, Part, State
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
-from wholeshape.core.lesson import Traits
 from wholeshape.core.scene import Scene
-from wholeshape.finders.paper import PaperFinder
+from wholeshape.core.training import Traits
+from wholeshape.depth.segmentation import find_layers
+from wholeshape.finders.shape.finder import ShapeFinder
+from wholeshape.finders.tiling import propose_in_tiles
+from wholeshape.formats import model_file
 from wholeshape.formats.atomic import atomic
-from wholeshape.formats.images import PlaneChoice, read_image
+from wholeshape.formats.images import ImageLike, PathLike, PlaneChoice, as_image
 from wholeshape.interop import as_outlines
 from wholeshape.layers.arrange import arrange
-from wholeshape.layers.depth import find_layers
+from wholeshape.layers.ownership import settle
+from wholeshape.pictures.notebook import NotebookScene
 from wholeshape.presets import Preset, restore_stages
 from wholeshape.teaching.report import Report
-from wholeshape.tiling import propose_in_tiles
 
 if TYPE_CHECKING:
-    from wholeshape.finders.paper import Explanation
+    from wholeshape.finders.shape.finder import Explanation
     from wholeshape.priors.contract import Prior
-
-PathLike = str | os.PathLike[str]
-ImageLike = Image | PathLike | ArrayLike
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -57,21 +51,21 @@ class Model:
         image = self._image(image)
         proposals = propose_in_tiles(self.finder, image.rgb(), min_score, self.traits)
         parts = settle(proposals, self.traits.see_through)
-        return arrange(parts, image, self.prior, self.traits)
+        return NotebookScene.of(arrange(parts, image, self.prior, self.traits))
 
     def layers(self, image: ImageLike, near: Literal["bright", "dark"] | None = None) -> Scene:
         """The same for a depth or flat-shaded image. `near` defaults to bright for 8 bits, and to dark otherwise."""
-        return find_layers(self._image(image), self.prior, self.traits, near)
+        return NotebookScene.of(find_layers(self._image(image), self.prior, self.traits, near))
 
     def complete(self, image: ImageLike, masks: Any) -> Scene:
         """Complete and order visible masks from elsewhere: arrays, a label image, `Mask`s or `Outline`s."""
         image = self._image(image)
         parts = [Part(o.seen, o.score, o.label, o.center) for o in as_outlines(masks, image.frame)]
-        return arrange(parts, image, self.prior, self.traits)
+        return NotebookScene.of(arrange(parts, image, self.prior, self.traits))
 
     def explain(self, image: ImageLike) -> Explanation:
         """The intermediate maps of Gorelick and Basri's method."""
-        if not isinstance(self.finder, PaperFinder):
+        if not isinstance(self.finder, ShapeFinder):
             raise InputError("explain draws the first paper's stages, so it needs a model taught with the paper preset")
         return self.finder.explain(self._image(image).rgb())
 
@@ -88,7 +82,7 @@ class Model:
             file.write(data)
 
     def to_bytes(self) -> bytes:
-        return store.dumps(
+        return model_file.dumps(
             {
                 "preset": self.preset,
                 "traits": asdict(self.traits),
@@ -103,7 +97,7 @@ class Model:
     def from_bytes(
         cls, data: bytes, weights: PathLike | None = None, device: str | None = None, name: str = "model"
     ) -> Model:
-        state = store.loads(data, name)
+        state = model_file.loads(data, name)
         stored: State = {k: tuple(v) if isinstance(v, list) else v for k, v in state["traits"].items()}
         traits = Traits(**stored)
         finder, prior = restore_stages(state, weights, device)
@@ -127,11 +121,3 @@ def load(path: PathLike, weights: PathLike | None = None, device: str | None = N
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from error
     return Model.from_bytes(data, weights, device, name=str(path))
-
-
-def as_image(image: ImageLike, channel: int | None = None, plane: PlaneChoice = None) -> Image:
-    if isinstance(image, Image):
-        return image
-    if isinstance(image, str | os.PathLike):
-        return read_image(Path(image), channel=channel, plane=plane)
-    return Image(np.asarray(image))

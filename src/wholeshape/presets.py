@@ -11,9 +11,10 @@ from typing import Literal
 import numpy as np
 
 from wholeshape.core.contract import Finder, State
-from wholeshape.core.lesson import Estimate, Lesson, Progress
-from wholeshape.finders.paper import PaperFinder
-from wholeshape.priors.boltzmann import BoltzmannPrior
+from wholeshape.core.training import Estimate, Progress, TrainingSet
+from wholeshape.finders.shape.finder import ShapeFinder
+from wholeshape.finders.shape.fitting import fit_shape_finder
+from wholeshape.priors.boltzmann.prior import BoltzmannPrior
 from wholeshape.priors.contract import Prior
 
 Preset = Literal["default", "paper"]
@@ -21,41 +22,45 @@ Folder = str | os.PathLike[str] | None
 
 
 def teach_stages(
-    preset: Preset, lesson: Lesson, seed: int, weights: Folder, device: str | None, progress: Progress
+    preset: Preset, training_set: TrainingSet, seed: int, weights: Folder, device: str | None, progress: Progress
 ) -> tuple[Finder, Prior, Estimate | None]:
     """Bare silhouettes show nothing of appearance, so either preset finds them by shape alone."""
     finding, completing = np.random.default_rng(seed).spawn(2)
     if preset == "paper":
-        return PaperFinder.fit(lesson, finding, progress), BoltzmannPrior.fit(lesson, completing, progress), None
+        return (
+            fit_shape_finder(training_set, finding, progress),
+            BoltzmannPrior.fit(training_set, completing, progress),
+            None,
+        )
 
-    from wholeshape.devices import choose_device
-    from wholeshape.priors.learned import LearnedPrior
+    from wholeshape.neural.devices import choose_device
+    from wholeshape.priors.learned.prior import LearnedPrior
 
     device = choose_device(device)
     finder: Finder
-    if any(example.shows_objects for example in lesson.examples):
-        from wholeshape.finders.learned_teaching import teach_finder
-        from wholeshape.pretrained.source import Pretrained
+    if any(example.shows_objects for example in training_set.examples):
+        from wholeshape.finders.learned.backbones.source import Pretrained
+        from wholeshape.finders.learned.fitting import fit_learned_finder
 
-        finder, estimate = teach_finder(lesson, Pretrained(weights, device), finding, progress)
+        finder, estimate = fit_learned_finder(training_set, Pretrained(weights, device), finding, progress)
     else:
-        finder, estimate = PaperFinder.fit(lesson, finding, progress), None
-    return finder, LearnedPrior.fit(lesson, completing, progress, device), estimate
+        finder, estimate = fit_shape_finder(training_set, finding, progress), None
+    return finder, LearnedPrior.fit(training_set, completing, progress, device), estimate
 
 
 def restore_stages(state: State, weights: Folder, device: str | None) -> tuple[Finder, Prior]:
     if state["preset"] == "paper":
-        return PaperFinder.from_state(state["finder"]), BoltzmannPrior.from_state(state["prior"])
+        return ShapeFinder.from_state(state["finder"]), BoltzmannPrior.from_state(state["prior"])
 
-    from wholeshape.devices import choose_device
-    from wholeshape.priors.learned import LearnedPrior
+    from wholeshape.neural.devices import choose_device
+    from wholeshape.priors.learned.prior import LearnedPrior
 
     device = choose_device(device)
     prior = LearnedPrior.from_state(state["prior"]).to(device)
     if "pretrained" not in state["finder"]:
-        return PaperFinder.from_state(state["finder"]), prior
+        return ShapeFinder.from_state(state["finder"]), prior
 
-    from wholeshape.finders.learned import LearnedFinder
-    from wholeshape.pretrained.source import Pretrained
+    from wholeshape.finders.learned.backbones.source import Pretrained
+    from wholeshape.finders.learned.finder import LearnedFinder
 
     return LearnedFinder.from_state(state["finder"], Pretrained(weights, device)), prior

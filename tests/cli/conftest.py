@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from wholeshape import gallery
 from wholeshape.batch.folder import opened
 from wholeshape.cli import main
-from wholeshape.demonstration import save_examples
+from wholeshape.demonstration import gallery
+from wholeshape.demonstration.run import save_examples
 from wholeshape.formats.paths import STATE
 
 TINY = {"frame": (64, 96), "size": 22}

@@ -10,8 +10,9 @@ import pytest
 import tifffile
 from PIL import Image as Pillow
 
-from wholeshape import demonstration, load
+from wholeshape import load
 from wholeshape.cli.batches import Format
+from wholeshape.demonstration import run
 from wholeshape.formats.write import WRITERS
 
 
@@ -132,8 +133,8 @@ def test_a_name_that_is_not_utf8(wholeshape, rows):
 
 
 def test_demo(wholeshape, monkeypatch, contents):
-    monkeypatch.setattr(demonstration, "TAUGHT_SCENES", 3)
-    monkeypatch.setattr(demonstration, "TEST_SCENES", 1)
+    monkeypatch.setattr(run, "TAUGHT_SCENES", 3)
+    monkeypatch.setattr(run, "TEST_SCENES", 1)
     outcome = wholeshape("demo", "--preset", "paper", "-o", "demo")
     assert outcome.status == 0
     assert float(next(line for line in outcome.out.splitlines() if line.startswith("ap50")).split()[1]) > 20

@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from wholeshape import gallery
 from wholeshape.core.contract import Part
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Belief, Mask
+from wholeshape.demonstration import gallery
 from wholeshape.layers.arrange import arrange
 from wholeshape.layers.order import front_to_back
 

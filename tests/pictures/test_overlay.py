@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from PIL import Image as Pillow
 
-from wholeshape import gallery
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Belief, Mask
+from wholeshape.demonstration import gallery
 from wholeshape.interop import to_scene
 from wholeshape.pictures.canvas import backdrop
 from wholeshape.pictures.figure import figure

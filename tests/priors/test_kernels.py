@@ -9,7 +9,7 @@ from scipy import ndimage
 from skimage.morphology import convex_hull_image
 
 from wholeshape.core.masks import Mask
-from wholeshape.priors.exemplars import BITS, contradictions
+from wholeshape.priors.learned.exemplars import BITS, contradictions
 from wholeshape.priors.poses import NORMAL, UNIFORM, changed_box, drawn_box
 from wholeshape.priors.shapes import FILL, SIDE, draw, hull_of
 from wholeshape.priors.view import BESIDE, EMPTY, FRONT, SEEN, View

@@ -4,15 +4,17 @@ import sys
 import numpy as np
 import pytest
 
-from wholeshape import gallery, store
 from wholeshape.core.examples import Example, Outline
-from wholeshape.core.lesson import Lesson, Silhouette, Traits, silent
 from wholeshape.core.masks import Mask
-from wholeshape.priors import boltzmann, learned
+from wholeshape.core.training import Silhouette, TrainingSet, Traits, silent
+from wholeshape.demonstration import gallery
+from wholeshape.formats import model_file
+from wholeshape.priors.boltzmann import prior as boltzmann
 from wholeshape.priors.calibration import Calibration
-from wholeshape.priors.exemplars import Exemplars
+from wholeshape.priors.learned import prior as learned
+from wholeshape.priors.learned.exemplars import Exemplars
 from wholeshape.priors.occlusions import any_trial
-from wholeshape.priors.shapes import Repertoire
+from wholeshape.priors.shapes import ShapeSet
 from wholeshape.priors.view import FRONT, SEEN, View
 from wholeshape.teaching.prepare import prepare
 
@@ -40,14 +42,14 @@ def half_hidden(shape):
 
 @pytest.mark.parametrize("kind", PRIORS)
 def test_the_seed_decides_the_prior_and_its_file_restores_it(kind):
-    lesson, reports = lesson_of(gallery.silhouettes(5)), []
-    first = kind.fit(lesson, np.random.default_rng(1), lambda *report: reports.append(report))
-    again, other = (kind.fit(lesson, np.random.default_rng(seed), silent) for seed in (1, 2))
-    data = store.dumps(first.state())
-    assert data == store.dumps(again.state()) != store.dumps(other.state())
+    training_set, reports = lesson_of(gallery.silhouettes(5)), []
+    first = kind.fit(training_set, np.random.default_rng(1), lambda *report: reports.append(report))
+    again, other = (kind.fit(training_set, np.random.default_rng(seed), silent) for seed in (1, 2))
+    data = model_file.dumps(first.state())
+    assert data == model_file.dumps(again.state()) != model_file.dumps(other.state())
     assert reports[-1][1] == reports[-1][2] == len(reports)
     view = half_hidden(gallery.silhouettes(1, seed=9)[0])
-    (before,), (after,) = first.expect([view]), kind.from_state(store.loads(data, "prior")).expect([view])
+    (before,), (after,) = first.expect([view]), kind.from_state(model_file.loads(data, "prior")).expect([view])
     assert before.window == after.window and np.array_equal(before.covered, after.covered)
 
 
@@ -59,7 +61,9 @@ def test_one_degenerate_example_still_teaches(kind, shape, rng):
 
 
 def test_the_paper_prior_never_loads_torch():
-    code = "import sys, wholeshape.priors.boltzmann, wholeshape.layers.depth; sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys, wholeshape.priors.boltzmann.prior, wholeshape.depth.segmentation; sys.exit('torch' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
 
 
@@ -67,9 +71,9 @@ def test_the_cut_side_of_an_example_teaches_nothing(rng):
     y, x = np.indices((100, 100)) - 50
     disc, cover = np.hypot(y, x) < 25, x > 8
     cut = Silhouette(Mask.from_array(disc & ~cover), Mask.from_array(cover), "disc")
-    repertoire = Repertoire.of(Lesson((), (cut,), Traits(("disc",), (30, 50))))
+    shape_set = ShapeSet.of(TrainingSet((), (cut,), Traits(("disc",), (30, 50))))
     for _ in range(10):
-        trial = any_trial(repertoire, 0, {0: []}, rng)
+        trial = any_trial(shape_set, 0, {0: []}, rng)
         assert trial.unknown.sum() > 500
         assert (trial.view.codes[trial.unknown] >= FRONT).mean() > 0.3
         assert not (trial.view.codes[trial.unknown] == SEEN).any()
@@ -77,9 +81,9 @@ def test_the_cut_side_of_an_example_teaches_nothing(rng):
 
 def test_the_search_finds_the_whole_box_and_can_leave_a_shape_out(rng):
     shapes = gallery.silhouettes(12)
-    lesson = lesson_of(shapes, rotate=False)
-    exemplars = Exemplars.of(Repertoire.of(lesson), rng)
-    shape = lesson.silhouettes[3].mask.values
+    training_set = lesson_of(shapes, rotate=False)
+    exemplars = Exemplars.of(ShapeSet.of(training_set), rng)
+    shape = training_set.silhouettes[3].mask.values
     matches = exemplars.search(half_hidden(shape), 64)
     top, left, bottom, right = matches.weights @ matches.boxes
     assert (bottom - top, right - left) == pytest.approx(shape.shape, rel=0.15)

@@ -3,11 +3,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from wholeshape import gallery
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask
+from wholeshape.demonstration import gallery
 from wholeshape.formats.read import read_examples
 from wholeshape.teaching.prepare import prepare
 from wholeshape.teaching.report import report
@@ -49,9 +49,9 @@ def test_only_a_side_that_may_be_covered_is_unseen():
 
 
 def test_a_tightly_cropped_silhouette_is_intact():
-    lesson = prepare([Example(None, (Outline(Mask.full((8, 20))),))])
-    assert lesson.silhouettes[0].intact
-    assert lesson.traits.any_size
+    training_set = prepare([Example(None, (Outline(Mask.full((8, 20))),))])
+    assert training_set.silhouettes[0].intact
+    assert training_set.traits.any_size
 
 
 @pytest.mark.parametrize("see_through", [False, True])

@@ -11,7 +11,7 @@ import wholeshape
 from wholeshape.core.masks import Box, Mask
 from wholeshape.interop import to_scene
 from wholeshape.web.app import create_app
-from wholeshape.web.studio import Studio
+from wholeshape.web.editor import Editor
 from wholeshape.web.workspace import Options, key_of
 
 FRAME = (60, 100)
@@ -54,8 +54,8 @@ class Page:
     """The requests that the page makes."""
 
     def __init__(self, folder, **options):
-        self.studio = Studio(folder, Options(**options))
-        self.client = TestClient(create_app(self.studio, "token"), base_url="http://127.0.0.1:8000/token/")
+        self.editor = Editor(folder, Options(**options))
+        self.client = TestClient(create_app(self.editor, "token"), base_url="http://127.0.0.1:8000/token/")
 
     def get(self, path, **query):
         return self.client.get(f"api/{path}", params=query).raise_for_status().json()
@@ -121,13 +121,13 @@ def start(folder, teacher):
 
     def start(**options):
         if pages:
-            pages.pop().studio.close()
+            pages.pop().editor.close()
         pages.append(Page(folder, **options))
         return pages[0]
 
     yield start
     for page in pages:
-        page.studio.close()
+        page.editor.close()
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from PIL import Image as Pillow
 from playwright.sync_api import expect, sync_playwright
 
 import wholeshape
-from wholeshape import gallery
+from wholeshape.demonstration import gallery
 from wholeshape.formats.read import read_annotations, read_examples
 from wholeshape.web.review import innermost
 

@@ -36,7 +36,7 @@ def test_a_click_changes_only_the_part_under_it_of_a_brushed_object(folder, star
     page.dab("bar", 28, 30, radius=7, label="bar")
     page.dab("bar", 10, 54, radius=3)
     page.edit("click", key="bar", x=70, y=30)
-    mask = np.asarray(page.studio.workspace.stored("a.png").outline("bar").mask)
+    mask = np.asarray(page.editor.workspace.stored("a.png").outline("bar").mask)
     assert mask[22:38, 22:78].all() and mask[54, 10]
     assert mask.sum() < 1.2 * 20 * 60
 

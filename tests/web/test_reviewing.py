@@ -86,9 +86,9 @@ def test_verdicts_hold_under_the_next_model(taught):
 
 def test_a_deleted_result_makes_no_background_of_its_neighbour_or_of_a_later_outline(taught):
     taught.edit("delete", key=keys(taught)[0], reject=True)
-    assert taught.studio.workspace.stored("a.png").background().area == 400 - 100
+    assert taught.editor.workspace.stored("a.png").background().area == 400 - 100
     taught.edit("stroke", key="new", label="object", mode="brush", points=[[10, 10], [29, 10]], radius=0.5)
-    assert taught.studio.workspace.stored("a.png").background().area == 400 - 100 - 20
+    assert taught.editor.workspace.stored("a.png").background().area == 400 - 100 - 20
 
 
 def test_a_drawn_outline_is_completed_for_the_table_but_saved_as_drawn(taught):
@@ -103,22 +103,22 @@ def test_results_are_found_once_and_again_when_the_image_changes(taught, start, 
     (folder / "b.png").write_bytes((folder / "a.png").read_bytes())
     page = start()
     page.wait(lambda status: status["model"] and status["model"]["searched"] == 3)
-    assert page.studio.worker.taught.model.searched == ["b.png"]
+    assert page.editor.worker.taught.model.searched == ["b.png"]
 
 
 def test_a_model_from_elsewhere_brings_its_classes(taught, start, monkeypatch):
-    monkeypatch.setattr(type(taught.studio.worker.taught.model).traits, "labels", ("worm", "egg"))
+    monkeypatch.setattr(type(taught.editor.worker.taught.model).traits, "labels", ("worm", "egg"))
     page = start()
     page.wait(lambda status: status["model"])
-    assert page.studio.workspace.settings.classes[-2:] == ["worm", "egg"]
+    assert page.editor.workspace.settings.classes[-2:] == ["worm", "egg"]
 
 
 @pytest.mark.parametrize(("given", "read"), [(None, 0), (0, 70)])
 def test_a_model_from_elsewhere_gets_its_own_channel_unless_another_is_chosen(taught, start, monkeypatch, given, read):
-    monkeypatch.setattr(type(taught.studio.worker.taught.model), "channel", 2)
+    monkeypatch.setattr(type(taught.editor.worker.taught.model), "channel", 2)
     page = start(channel=given)
     page.wait(lambda status: status["model"])
-    assert page.studio.workspace.image("a.png").pixels[0, 0].tolist() == [read]
+    assert page.editor.workspace.image("a.png").pixels[0, 0].tolist() == [read]
 
 
 def test_the_exports_hold_what_the_page_shows(folder, start):

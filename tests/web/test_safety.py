@@ -6,7 +6,7 @@ import pytest
 
 from wholeshape import InputError
 from wholeshape.web.app import STATIC
-from wholeshape.web.studio import Studio
+from wholeshape.web.editor import Editor
 from wholeshape.web.workspace import HOME, Options, key_of
 
 ROOT = "http://127.0.0.1:8000"
@@ -90,10 +90,10 @@ def test_a_name_that_is_not_unicode_can_be_worked_on(folder, start):
 
 def test_a_second_server_is_kept_off_the_folder(page, folder):
     with pytest.raises(InputError, match="another `wholeshape serve`"):
-        Studio(folder, Options())
+        Editor(folder, Options())
 
 
 def test_a_folder_without_images_is_left_untouched(tmp_path):
     with pytest.raises(InputError, match="no images"):
-        Studio(tmp_path, Options())
+        Editor(tmp_path, Options())
     assert not list(tmp_path.iterdir())

@@ -10,13 +10,13 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from wholeshape import measure
+from wholeshape.analysis import measures
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
 from wholeshape.core.image import check_scale
 from wholeshape.core.scene import Scene
-from wholeshape.finders.paper import Explanation, PaperFinder
+from wholeshape.finders.shape.finder import Explanation, ShapeFinder
 from wholeshape.formats.images import PlaneChoice, read_image
 from wholeshape.formats.paths import EXPLANATIONS, FIGURES, OVERLAYS
 from wholeshape.formats.read import Annotations, read_annotations
@@ -84,7 +84,7 @@ class Job:
     settings: Settings
 
     def __post_init__(self) -> None:
-        if self.settings.explain and not isinstance(self.model.finder, PaperFinder):
+        if self.settings.explain and not isinstance(self.model.finder, ShapeFinder):
             raise InputError("--explain draws the paper's finder, so it needs a model taught with --preset paper")
 
     @cached_property
@@ -127,8 +127,8 @@ class Job:
         depth = self.settings.command == "layers" and scene.image.pixels.dtype != np.uint8
         record = {
             "coco": to_record(scene, task.path if task.path.exists() else None),
-            "objects": measure.table(scene, depth=depth),
-            "counts": measure.counts(scene, self.labels),
+            "objects": measures.table(scene, depth=depth),
+            "counts": measures.counts(scene, self.labels),
         }
         return Result(record, {f"{folder}/{task.stem}.jpg": jpeg(picture) for folder, picture in pictures.items()})
 

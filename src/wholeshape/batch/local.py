@@ -8,7 +8,7 @@ from itertools import groupby
 
 from wholeshape.batch.job import Failure, Job, Keep, Result, Task, attempt
 from wholeshape.core.examples import Example
-from wholeshape.streams import in_order, streams
+from wholeshape.core.threads import in_order, streams
 
 SIDE_BY_SIDE = 4  # images; more would only wait for Python's lock
 LARGE = 2_500_000  # pixels

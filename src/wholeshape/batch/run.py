@@ -8,14 +8,14 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from wholeshape import measure
+from wholeshape.analysis import measures
 from wholeshape.batch.folder import Folder, opened
 from wholeshape.batch.job import Failure, Job, Result, Runner, Task
 from wholeshape.batch.local import run_locally
 from wholeshape.batch.tables import write_csv
 from wholeshape.batch.tasks import stamps
 from wholeshape.core.errors import InputError
-from wholeshape.core.lesson import Progress, silent
+from wholeshape.core.training import Progress, silent
 from wholeshape.formats.paths import IMAGES, OBJECTS
 from wholeshape.formats.write import WRITERS, Writer
 
@@ -98,7 +98,7 @@ def _summarise(
     def recorded(part: str) -> Iterator[Any]:
         return (folder.record(task.stem)[part] for task in tasks if task.stem not in failures)
 
-    def counts(task: Task) -> measure.Row:
+    def counts(task: Task) -> measures.Row:
         error = failures.get(task.stem)
         return {"image": task.name, "error": error} if error else folder.record(task.stem)["counts"]
 
@@ -106,6 +106,6 @@ def _summarise(
         with folder.writing(writer.target) as path:
             writer.write(path, recorded("coco"), job.labels)
     with folder.writing(IMAGES) as path:
-        write_csv(path, [*measure.image_columns(job.labels), "error"], map(counts, tasks))
+        write_csv(path, [*measures.image_columns(job.labels), "error"], map(counts, tasks))
     with folder.writing(OBJECTS) as path:
-        return write_csv(path, measure.OBJECT_COLUMNS, (row for rows in recorded("objects") for row in rows))
+        return write_csv(path, measures.OBJECT_COLUMNS, (row for rows in recorded("objects") for row in rows))

@@ -56,6 +56,6 @@ def evaluate(
 
 
 def _is_curve(path: Path) -> bool:
-    from wholeshape.metrics.chart import SOFTWARE
+    from wholeshape.analysis.evaluation.chart import SOFTWARE
 
     return f"Software\0{SOFTWARE}".encode() in path.read_bytes()

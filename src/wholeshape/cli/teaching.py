@@ -76,10 +76,10 @@ def fit(
 
 
 def _is_model(path: Path) -> bool:
-    from wholeshape import store
+    from wholeshape.formats import model_file
 
     try:
-        return not path.stat().st_size or bool(store.loads(path.read_bytes(), str(path)))
+        return not path.stat().st_size or bool(model_file.loads(path.read_bytes(), str(path)))
     except InputError:
         return False
 

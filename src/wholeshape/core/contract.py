@@ -16,6 +16,9 @@ from wholeshape.core.masks import Belief, Mask
 ACCEPTED = 0.5
 """From this score on, an object is more likely real than not."""
 
+SAME_OBJECT = 0.5
+"""From this IoU on, two masks are of one object."""
+
 State = dict[str, Any]
 """What a taught stage stores: nested dicts and lists whose leaves are arrays or JSON values."""
 

@@ -9,6 +9,7 @@ from typing import Any, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Belief, Mask
 
@@ -32,6 +33,12 @@ class Thing:
     """Holds the true whole area, in pixels, nine times in ten."""
     shape_fit: float
     """How well what shows fits the taught shapes, from 0 to 1."""
+
+    @property
+    def outline(self) -> Outline:
+        return Outline(
+            self.whole, self.label, True, self.visible, self.order, self.score, self.center, self.area_interval
+        )
 
     @property
     def hidden(self) -> Mask:
@@ -67,9 +74,3 @@ class Scene(Sequence[Thing]):
 
     def __repr__(self) -> str:
         return f"Scene({self.image.name!r}, {len(self)} objects)"
-
-    def _repr_png_(self) -> bytes:
-        """The overlay, which a notebook shows."""
-        from wholeshape.pictures.overlay import png
-
-        return png(self)

@@ -42,6 +42,8 @@ class Entry:
     embedded: Callable[[], bytes] | None = field(default=None, repr=False)
     negative: bool = False
     """Having no outlines means that it holds no object, and not that nobody has looked."""
+    examined: bool = False
+    """Its format lists only images that were looked at, so results on it can be scored even if it has no outlines."""
     partial: bool = False
 
     @cached_property

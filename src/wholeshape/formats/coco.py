@@ -53,6 +53,7 @@ def read(path: Path, data: Row) -> Annotations:
             partial(locate, name),
             stated_frame(image.get("height"), image.get("width")),
             negative=bool(image.get("negative")),
+            examined=True,
             partial=bool(image.get("partial")),
         )
         for image, name in zip(data["images"], locate.names, strict=True)

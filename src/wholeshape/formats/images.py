@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
@@ -18,6 +18,8 @@ from wholeshape.formats.paths import CLUTTER, IMAGE_SUFFIXES, Locator, distinct_
 from wholeshape.formats.planes import Raster, upright
 from wholeshape.formats.raster import open_raster
 
+PathLike = str | os.PathLike[str]
+ImageLike = Image | PathLike | ArrayLike
 PlaneChoice = int | Literal["max"] | None
 """A plane of a stack, counted from 0, or the brightest value over all of them."""
 
@@ -113,3 +115,11 @@ def _meant(path: Path, exclude: Path | None) -> Iterator[Path]:
         yield from (locate(name) or path.parent / name for name in names)
     elif not path.name.startswith("._") and path.name.lower() not in CLUTTER:  # a shell's * brings these along
         yield path
+
+
+def as_image(image: ImageLike, channel: int | None = None, plane: PlaneChoice = None) -> Image:
+    if isinstance(image, Image):
+        return image
+    if isinstance(image, str | os.PathLike):
+        return read_image(Path(image), channel=channel, plane=plane)
+    return Image(np.asarray(image))

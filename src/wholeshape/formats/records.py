@@ -49,7 +49,7 @@ def record_outlines(record: Record) -> tuple[Outline, ...]:
     return coco.decode(record["objects"], {}, True, record_frame(record)).outlines
 
 
-def _geometry(mask: Mask) -> dict[str, Any]:
+def geometry(mask: Mask) -> dict[str, Any]:
     box = mask.box
     return {"segmentation": rle.encode(mask), "bbox": [box.left, box.top, *box.shape[::-1]], "area": mask.area}
 
@@ -57,7 +57,7 @@ def _geometry(mask: Mask) -> dict[str, Any]:
 def _row(thing: Thing) -> dict[str, Any]:
     return {
         "name": thing.label,
-        **_geometry(thing.whole),
+        **geometry(thing.whole),
         "iscrowd": 0,
         "visible_mask": rle.encode(thing.visible),
         "occlude_rate": round(thing.hidden_share, 4),
@@ -71,7 +71,7 @@ def _row(thing: Thing) -> dict[str, Any]:
 def _visible_rows(rows: Iterable[dict[str, Any]]) -> Iterable[dict[str, Any]]:
     for row in rows:
         if mask := rle.decode(row["visible_mask"]):
-            yield {key: value for key, value in row.items() if key not in WHOLE_ONLY} | _geometry(mask)
+            yield {key: value for key, value in row.items() if key not in WHOLE_ONLY} | geometry(mask)
 
 
 def write_coco(path: Path, records: Iterable[Record], labels: Sequence[str] = (), *, visible: bool = False) -> None:

@@ -11,9 +11,9 @@ import numpy as np
 from wholeshape.core.contract import ACCEPTED, Part
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
-from wholeshape.core.lesson import Traits
 from wholeshape.core.masks import Belief
 from wholeshape.core.scene import Scene, Thing
+from wholeshape.core.training import Traits
 from wholeshape.layers.completion import hedged, hidden_belief, thing
 from wholeshape.layers.crowd import Crowd, expected_size
 from wholeshape.layers.order import Leads, front_to_back, lead_of, leads

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wholeshape.core.lesson import Traits
 from wholeshape.core.masks import Mask, neighbours
+from wholeshape.core.training import Traits
 from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import View, reach
 

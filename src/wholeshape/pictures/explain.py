@@ -14,7 +14,7 @@ from wholeshape.core.image import Image
 from wholeshape.pictures.canvas import Picture, backdrop, sheet
 
 if TYPE_CHECKING:
-    from wholeshape.finders.explanation import Explanation
+    from wholeshape.finders.shape.explanation import Explanation
 
 MAP_OPACITY = 0.8  # enough of the image shows through a map to place it
 SOFT, SHARP = (70, 140, 255, 255), (255, 214, 0, 255)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wholeshape.priors.shapes import Partners, Repertoire, Shape, draw
+from wholeshape.priors.shapes import Partners, Shape, ShapeSet, draw
 from wholeshape.priors.view import BESIDE, FRONT, SEEN, View
 from wholeshape.priors.window import Pixels
 
@@ -32,23 +32,23 @@ class Trial:
     unknown: Pixels
 
 
-def ordered_trial(repertoire: Repertoire, source: int, rng: np.random.Generator) -> Trial:
+def ordered_trial(shape_set: ShapeSet, source: int, rng: np.random.Generator) -> Trial:
     """The shape behind marked occluders."""
-    return _trial(repertoire, repertoire.shapes[source], (source,), rng, variety=1.0, ordered=True, unmarked=False)
+    return _trial(shape_set, shape_set.shapes[source], (source,), rng, variety=1.0, ordered=True, unmarked=False)
 
 
-def any_trial(repertoire: Repertoire, source: int, partners: Partners, rng: np.random.Generator) -> Trial:
+def any_trial(shape_set: ShapeSet, source: int, partners: Partners, rng: np.random.Generator) -> Trial:
     """A variation of the shape in any situation that a prior meets. The fewer the shapes, the more it varies."""
-    shape, sources = repertoire.shapes[source], [source]
+    shape, sources = shape_set.shapes[source], [source]
     if partners[source] and rng.random() < SPLICED:
         other, mirror = partners[source][rng.integers(len(partners[source]))]
-        shape, sources = shape.spliced(repertoire.shapes[other], mirror, rng), [source, other]
-    variety = float(np.clip((150 / len(repertoire.shapes)) ** 0.5, 0.6, 1.5))
-    return _trial(repertoire, shape, tuple(sources), rng, variety, rng.random() > UNORDERED, rng.random() < UNMARKED)
+        shape, sources = shape.spliced(shape_set.shapes[other], mirror, rng), [source, other]
+    variety = float(np.clip((150 / len(shape_set.shapes)) ** 0.5, 0.6, 1.5))
+    return _trial(shape_set, shape, tuple(sources), rng, variety, rng.random() > UNORDERED, rng.random() < UNMARKED)
 
 
 def _trial(
-    repertoire: Repertoire,
+    shape_set: ShapeSet,
     shape: Shape,
     sources: tuple[int, ...],
     rng: np.random.Generator,
@@ -56,8 +56,8 @@ def _trial(
     ordered: bool,
     unmarked: bool,
 ) -> Trial:
-    length = round(np.clip(repertoire.length, SHORTEST, LONGEST))
-    pose, mirror = repertoire.pose(rng, length, variety), rng.random() < 0.5
+    length = round(np.clip(shape_set.length, SHORTEST, LONGEST))
+    pose, mirror = shape_set.pose(rng, length, variety), rng.random() < 0.5
     whole = draw(shape.whole, pose, length, length, 2 * length, mirror)
     whole[length, length] |= not whole.any()
     nothing = np.zeros_like(whole)
@@ -71,23 +71,23 @@ def _trial(
         for _ in range(rng.integers(0, 2) if unmarked else 1 + rng.binomial(2, 0.35)):
             layer = front if ordered or rng.random() < 0.5 else behind
             layer |= (
-                _foreign(length, rng) if rng.random() < FOREIGN else _neighbour(repertoire, length, size, mirror, rng)
+                _foreign(length, rng) if rng.random() < FOREIGN else _neighbour(shape_set, length, size, mirror, rng)
             )
         seen = known & ~front & ~stray
         if np.count_nonzero(seen) >= least:
             break
     codes = ((front | behind) & ~stray).view(np.uint8) * np.uint8(FRONT if ordered else BESIDE)
     codes[seen] = SEEN
-    return Trial(View(codes, size * np.exp(repertoire.spread * rng.normal())), sources, whole & ~seen, unknown)
+    return Trial(View(codes, size * np.exp(shape_set.spread * rng.normal())), sources, whole & ~seen, unknown)
 
 
-def _neighbour(repertoire: Repertoire, length: int, size: float, mirror: bool, rng: np.random.Generator) -> Pixels:
+def _neighbour(shape_set: ShapeSet, length: int, size: float, mirror: bool, rng: np.random.Generator) -> Pixels:
     """Another object of the class, near enough to overlap more often than not."""
-    shape = repertoire.shapes[rng.integers(len(repertoire.shapes))]
-    own = size / shape.size * np.exp(repertoire.spread * np.clip(1.4 * rng.normal(), -2, 2))
+    shape = shape_set.shapes[rng.integers(len(shape_set.shapes))]
+    own = size / shape.size * np.exp(shape_set.spread * np.clip(1.4 * rng.normal(), -2, 2))
     angle, distance = rng.uniform(0, 2 * np.pi), rng.uniform(0.08, 0.6) * (length + own) / 2
     y, x = length + 0.8 * distance * np.sin(angle), length + distance * np.cos(angle)
-    return draw(shape.whole, repertoire.pose(rng, own), y, x, 2 * length, mirror ^ (rng.random() < 0.4))
+    return draw(shape.whole, shape_set.pose(rng, own), y, x, 2 * length, mirror ^ (rng.random() < 0.4))
 
 
 def _foreign(length: int, rng: np.random.Generator) -> Pixels:

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from wholeshape.core.lesson import Lesson, Silhouette
 from wholeshape.core.masks import Box, Mask
+from wholeshape.core.training import Silhouette, TrainingSet
 from wholeshape.priors.window import Grid, Window, shares
 
 # A shape is kept as a soft mask of SIDE × SIDE cells, whose middle two thirds its longer side fills.
@@ -81,8 +81,8 @@ Partners = dict[int, list[tuple[int, bool]]]
 
 
 @dataclass(frozen=True, eq=False)
-class Repertoire:
-    """The shapes of a lesson. `size` is their median in pixels, and `spread` the deviation of its logarithm."""
+class ShapeSet:
+    """The shapes of a training_set. `size` is their median in pixels, and `spread` the deviation of its logarithm."""
 
     shapes: tuple[Shape, ...]
     size: float
@@ -92,13 +92,19 @@ class Repertoire:
     """The median of their longer sides, in pixels."""
 
     @classmethod
-    def of(cls, lesson: Lesson) -> Repertoire:
-        shapes = tuple(map(Shape.of, lesson.silhouettes))
-        sizes = [s.size * max(taught.mask.box.shape) for s, taught in zip(shapes, lesson.silhouettes, strict=True)]
-        logs = np.log(np.clip(sizes, *lesson.traits.sizes))[_models(shapes)]
-        length = float(np.median([max(taught.mask.box.shape) for taught in lesson.silhouettes]))
+    def of(cls, training_set: TrainingSet) -> ShapeSet:
+        shapes = tuple(map(Shape.of, training_set.silhouettes))
+        sizes = [
+            s.size * max(taught.mask.box.shape) for s, taught in zip(shapes, training_set.silhouettes, strict=True)
+        ]
+        logs = np.log(np.clip(sizes, *training_set.traits.sizes))[_models(shapes)]
+        length = float(np.median([max(taught.mask.box.shape) for taught in training_set.silhouettes]))
         return cls(
-            shapes, float(np.exp(np.median(logs))), max(float(logs.std()), LEAST_SPREAD), lesson.traits.rotate, length
+            shapes,
+            float(np.exp(np.median(logs))),
+            max(float(logs.std()), LEAST_SPREAD),
+            training_set.traits.rotate,
+            length,
         )
 
     @property

@@ -1,4 +1,4 @@
-"""From a user's examples to the `Lesson` that the stages learn from."""
+"""From a user's examples to the `TrainingSet` that the stages learn from."""
 
 from __future__ import annotations
 
@@ -12,8 +12,8 @@ import numpy as np
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
-from wholeshape.core.lesson import Effort, Lesson, Silhouette, Traits
 from wholeshape.core.masks import Mask
+from wholeshape.core.training import Effort, Silhouette, TrainingSet, Traits
 from wholeshape.teaching import traits
 
 MaskKind = Literal["whole", "visible"]
@@ -28,7 +28,7 @@ def prepare(
     rotate: bool | None = None,
     size: tuple[float, float] | None = None,
     partial: bool = False,
-) -> Lesson:
+) -> TrainingSet:
     """Work out each trait that is not given, and which sides of each shape may be cut short."""
     if size is not None and not 0 < size[0] <= size[1] < np.inf:
         raise InputError(f"size: expected 0 < MIN ≤ MAX, not {size[0]} and {size[1]}")
@@ -52,7 +52,7 @@ def prepare(
         rotate=traits.turn_freely(outlines) if rotate is None else rotate,
         slenderness=max(float(np.hypot(*shape.mask.box.shape)) / shape.mask.size for shape in shapes),
     )
-    return Lesson(tuple(examples), shapes, concluded, effort)
+    return TrainingSet(tuple(examples), shapes, concluded, effort)
 
 
 def silhouettes(example: Example) -> Iterator[Silhouette]:

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wholeshape.core.lesson import Estimate, Lesson
+from wholeshape.core.training import Estimate, TrainingSet
 
 ENOUGH_EXAMPLES = 10
 LISTED_CLASSES = 8
@@ -23,12 +23,12 @@ class Report:
         return "\n".join(f"{heading:<{MARGIN}}{text}" for heading, text in self.lines)
 
 
-def conclusions(lesson: Lesson, notes: Sequence[str]) -> Report:
+def conclusions(training_set: TrainingSet, notes: Sequence[str]) -> Report:
     """The part that is known before teaching."""
-    traits = lesson.traits
+    traits = training_set.traits
     sizes = f"{traits.sizes[0]:.0f} to {traits.sizes[1]:.0f} px (square root of the area)"
     lines = [
-        ("Read", _contents(lesson)),
+        ("Read", _contents(training_set)),
         *(("Note", note) for note in notes),
         ("Masks", "whole shapes" if traits.whole_masks else "visible parts; sides that touch may be cut short"),
         ("Overlap", "see-through" if traits.see_through else "opaque"),
@@ -38,9 +38,9 @@ def conclusions(lesson: Lesson, notes: Sequence[str]) -> Report:
     return Report(tuple(lines))
 
 
-def report(lesson: Lesson, notes: Sequence[str], estimate: Estimate | None) -> Report:
-    lines = [*conclusions(lesson, notes).lines, ("Accuracy", _accuracy(estimate))]
-    if len(lesson.silhouettes) < ENOUGH_EXAMPLES:
+def report(training_set: TrainingSet, notes: Sequence[str], estimate: Estimate | None) -> Report:
+    lines = [*conclusions(training_set, notes).lines, ("Accuracy", _accuracy(estimate))]
+    if len(training_set.silhouettes) < ENOUGH_EXAMPLES:
         lines.append(("Advice", f"more examples are needed: outline at least {ENOUGH_EXAMPLES} objects"))
     return Report(tuple(lines))
 
@@ -49,12 +49,12 @@ def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def _contents(lesson: Lesson) -> str:
-    counts = Counter(shape.label for shape in lesson.silhouettes)
+def _contents(training_set: TrainingSet) -> str:
+    counts = Counter(shape.label for shape in training_set.silhouettes)
     classes = [f"{label}: {count}" for label, count in counts.most_common(LISTED_CLASSES)]
     if len(counts) > LISTED_CLASSES:
         classes.append(f"and {len(counts) - LISTED_CLASSES} more")
-    photos = [example for example in lesson.examples if example.image is not None]
+    photos = [example for example in training_set.examples if example.image is not None]
     clauses = [f"in {_count(len(photos), 'image')}" if photos else "as bare silhouettes"]
     if negatives := sum(not example.outlines for example in photos):
         clauses.append(f"{negatives} with no object")

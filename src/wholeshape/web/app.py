@@ -1,4 +1,4 @@
-"""The routes. Each is a line or two: `studio` does the work, and `views` words the answer."""
+"""The routes. Each is a line or two: `editor` does the work, and `views` words the answer."""
 
 import json
 from pathlib import Path
@@ -11,10 +11,10 @@ from starlette.types import ASGIApp
 
 from wholeshape.core.errors import InputError
 from wholeshape.web import views
+from wholeshape.web.editor import Editor
 from wholeshape.web.edits import Edit, Label, Share
 from wholeshape.web.exports import EXPORTS, export
 from wholeshape.web.guard import Guard
-from wholeshape.web.studio import Studio
 from wholeshape.web.worker import explained
 
 STATIC = Path(__file__).with_name("static")
@@ -30,9 +30,9 @@ class Answer(JSONResponse):
         return json.dumps(content, allow_nan=False).encode()
 
 
-def create_app(studio: Studio, token: str) -> ASGIApp:
+def create_app(editor: Editor, token: str) -> ASGIApp:
     app = FastAPI(openapi_url=None, default_response_class=Answer)
-    workspace, worker = studio.workspace, studio.worker
+    workspace, worker = editor.workspace, editor.worker
     pages = {file.name: file for file in STATIC.iterdir() if file.suffix in MEDIA_TYPES}
 
     def named(key: str) -> str:
@@ -52,11 +52,11 @@ def create_app(studio: Studio, token: str) -> ASGIApp:
 
     @app.get("/api/status")
     def status() -> Answer:
-        return Answer(views.status(studio))
+        return Answer(views.status(editor))
 
     @app.post("/api/rescan")
     def rescan(afterwards: BackgroundTasks) -> None:
-        afterwards.add_task(studio.rescan)
+        afterwards.add_task(editor.rescan)
 
     @app.get("/api/images")
     def images(
@@ -65,11 +65,11 @@ def create_app(studio: Studio, token: str) -> ASGIApp:
         count: Annotated[int, Query(ge=0, le=LONGEST_LISTING)] = 50,
         current: str | None = None,
     ) -> Answer:
-        return Answer(views.listing(studio, order, start, count, current))
+        return Answer(views.listing(editor, order, start, count, current))
 
     @app.get("/api/images/{key}")
     def objects(key: str, results: bool = False) -> Answer:
-        return Answer(views.objects(workspace, studio.review(named(key), results)))
+        return Answer(views.objects(workspace, editor.review(named(key), results)))
 
     @app.get("/api/images/{key}/picture")
     def picture(key: str, thumbnail: bool = False) -> Response:
@@ -77,23 +77,23 @@ def create_app(studio: Studio, token: str) -> ASGIApp:
 
     @app.post("/api/images/{key}/analyse")
     def analyse(key: str) -> None:
-        studio.clicker(named(key))
+        editor.clicker(named(key))
 
     @app.post("/api/images/{key}/edits")
     def edit(key: str, edit: Annotated[Edit, Body()], results: bool = False) -> Answer:
-        undo = studio.edit(named(key), edit, results)
-        return Answer({"undo": undo, "image": views.objects(workspace, studio.review(named(key), results))})
+        undo = editor.edit(named(key), edit, results)
+        return Answer({"undo": undo, "image": views.objects(workspace, editor.review(named(key), results))})
 
     @app.post("/api/classes")
     def name_class(name: Annotated[Label, Body()], replaces: Annotated[str | None, Body()] = None) -> None:
         if replaces is None:
-            studio.add_class(name)
+            editor.add_class(name)
         else:
-            studio.rename_class(replaces, name)
+            editor.rename_class(replaces, name)
 
     @app.post("/api/score")
     def set_score(score: Annotated[Share, Body(embed=True)]) -> None:
-        studio.set_min_score(score)
+        editor.set_min_score(score)
 
     @app.post("/api/teach")
     def teach() -> None:
@@ -108,7 +108,7 @@ def create_app(studio: Studio, token: str) -> ASGIApp:
         if name not in EXPORTS:
             raise HTTPException(404)
         headers = {"Content-Disposition": f'attachment; filename="{name}"'}
-        return Response(export(studio, name), headers=headers, media_type="application/octet-stream")
+        return Response(export(editor, name), headers=headers, media_type="application/octet-stream")
 
     @app.get("/")
     @app.get("/{name}")

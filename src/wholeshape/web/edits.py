@@ -19,11 +19,11 @@ from wholeshape.core.masks import Box, Frame, Mask
 from wholeshape.core.scene import Thing
 from wholeshape.formats import rle
 from wholeshape.formats.drawing import IGNORE_LABELS
+from wholeshape.web.annotations import ImageAnnotations, Row, encoded
 from wholeshape.web.review import Review, innermost, settled, uncovered
-from wholeshape.web.sheet import Row, Sheet, encoded
 
 if TYPE_CHECKING:
-    from wholeshape.clicks import Clicker
+    from wholeshape.web.clicks import Clicker
 
 FARTHEST = 1e6  # pixels: beyond any image, and safe to draw with
 MOST_POINTS = 20_000  # in one stroke
@@ -45,10 +45,10 @@ Share = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
-class Desk:
+class EditContext:
     """What an edit works on. `shown` gives the objects as the page has them, which takes time and so is on demand."""
 
-    sheet: Sheet
+    sheet: ImageAnnotations
     shown: Callable[[], Review]
     clicker: Callable[[], Clicker]
 
@@ -64,7 +64,9 @@ class Desk:
             return self.sheet.outline(key)
         return Outline(thing.whole, thing.label, True, thing.visible)
 
-    def reshaped(self, key: str, outline: Outline, added: Mask | None = None, removed: Mask | None = None) -> Sheet:
+    def reshaped(
+        self, key: str, outline: Outline, added: Mask | None = None, removed: Mask | None = None
+    ) -> ImageAnnotations:
         blank = Mask.blank(self.sheet.frame)
 
         def changed(mask: Mask) -> Mask:
@@ -85,20 +87,24 @@ class Click(BaseModel):
     label: Label | None = None
     view: tuple[int, int, int, int] | None = None
 
-    def apply(self, desk: Desk) -> Sheet:
+    def apply(self, context: EditContext) -> ImageAnnotations:
         click = [self.x, self.y, self.on]
-        row = desk.sheet.objects.get(self.key, {})
+        row = context.sheet.objects.get(self.key, {})
         if row.get("clicks") or (self.label and not row):
             clicks, view = [*row.get("clicks", []), click], row["view"] if row else list(self.view or ())
-            mask = desk.clicker().mask(clicks, Box(*view) if view else None)
+            mask = context.clicker().mask(clicks, Box(*view) if view else None)
             label = row.get("name") or str(self.label)
-            return desk.sheet.with_objects({self.key: encoded(mask, label, clicks=clicks, view=view) if mask else None})
+            return context.sheet.with_objects(
+                {self.key: encoded(mask, label, clicks=clicks, view=view) if mask else None}
+            )
         # The object owes its shape to the brush or the model, so only the part under the click may change.
-        outline = desk.outline(self.key)
-        proposed = desk.clicker().mask([innermost(outline.seen), click], outline.mask.box.grown(int(outline.mask.size)))
+        outline = context.outline(self.key)
+        proposed = context.clicker().mask(
+            [innermost(outline.seen), click], outline.mask.box.grown(int(outline.mask.size))
+        )
         if self.on:
-            return desk.reshaped(self.key, outline, added=self._piece(proposed - outline.seen))
-        return desk.reshaped(self.key, outline, removed=self._piece(outline.mask - proposed))
+            return context.reshaped(self.key, outline, added=self._piece(proposed - outline.seen))
+        return context.reshaped(self.key, outline, removed=self._piece(outline.mask - proposed))
 
     def _piece(self, mask: Mask) -> Mask:
         pieces, _ = ndimage.label(mask.values)
@@ -118,14 +124,14 @@ class Stroke(BaseModel):
     radius: Annotated[float, Field(gt=0, le=FARTHEST)]
     label: Label | None = None
 
-    def apply(self, desk: Desk) -> Sheet:
-        painted = self._painted(desk.sheet.frame)
-        if self.label and self.key not in desk.sheet.objects:
-            return desk.sheet.with_objects({self.key: _row(painted, self.label)})
-        outline = desk.outline(self.key)
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        painted = self._painted(context.sheet.frame)
+        if self.label and self.key not in context.sheet.objects:
+            return context.sheet.with_objects({self.key: _row(painted, self.label)})
+        outline = context.outline(self.key)
         if self.mode == "hidden":
-            return desk.sheet.with_objects({self.key: _row(outline.mask | painted, outline.label, outline.seen)})
-        return desk.reshaped(self.key, outline, *((painted, None) if self.mode == "brush" else (None, painted)))
+            return context.sheet.with_objects({self.key: _row(outline.mask | painted, outline.label, outline.seen)})
+        return context.reshaped(self.key, outline, *((painted, None) if self.mode == "brush" else (None, painted)))
 
     def _painted(self, frame: Frame) -> Mask:
         points, radius = np.round(self.points).astype(int), int(self.radius)
@@ -144,9 +150,9 @@ class Accept(BaseModel):
     kind: Literal["accept"]
     key: Key
 
-    def apply(self, desk: Desk) -> Sheet:
-        row = desk.sheet.objects.get(self.key) or settled(desk.thing(self.key))
-        return desk.sheet.with_objects({self.key: row})
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        row = context.sheet.objects.get(self.key) or settled(context.thing(self.key))
+        return context.sheet.with_objects({self.key: row})
 
 
 class Relabel(BaseModel):
@@ -154,9 +160,9 @@ class Relabel(BaseModel):
     key: Key
     label: Label
 
-    def apply(self, desk: Desk) -> Sheet:
-        row = desk.sheet.objects.get(self.key) or settled(desk.thing(self.key))
-        return desk.sheet.with_objects({self.key: row | {"name": self.label}})
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        row = context.sheet.objects.get(self.key) or settled(context.thing(self.key))
+        return context.sheet.with_objects({self.key: row | {"name": self.label}})
 
 
 class Delete(BaseModel):
@@ -166,12 +172,12 @@ class Delete(BaseModel):
     key: Key
     reject: bool = False
 
-    def apply(self, desk: Desk) -> Sheet:
-        sheet = desk.sheet.with_objects({self.key: None})
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        sheet = context.sheet.with_objects({self.key: None})
         if not self.reject:
             return sheet
-        thing = desk.thing(self.key)
-        others = [other for other in desk.shown().things.values() if other is not thing and other.score >= ACCEPTED]
+        thing = context.thing(self.key)
+        others = [other for other in context.shown().things.values() if other is not thing and other.score >= ACCEPTED]
         verdict = {"mask": rle.encode(thing.visible), "background": rle.encode(uncovered(thing, others))}
         return replace(sheet, rejected={**sheet.rejected, self.key: verdict})
 
@@ -182,10 +188,10 @@ class Swap(BaseModel):
     kind: Literal["swap"]
     keys: tuple[Key, Key]
 
-    def apply(self, desk: Desk) -> Sheet:
-        hiders = desk.shown().hiders
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        hiders = context.shown().hiders
         back_key, front_key = self.keys if self.keys[1] in hiders.get(self.keys[0], ()) else self.keys[::-1]
-        back, front = desk.thing(back_key), desk.thing(front_key)
+        back, front = context.thing(back_key), context.thing(front_key)
         if front_key not in hiders[back_key]:
             raise InputError("those two objects do not overlap, so neither is in front")
         shared = front.visible & back.whole
@@ -195,7 +201,7 @@ class Swap(BaseModel):
             back_key: encoded(back.whole, back.label, back.visible | shared),
             front_key: encoded(front.whole, front.label, front.visible - shared),
         }
-        return desk.sheet.with_objects(rows)
+        return context.sheet.with_objects(rows)
 
 
 class Finish(BaseModel):
@@ -205,10 +211,10 @@ class Finish(BaseModel):
     finished: bool = True
     accept: Share | None = None
 
-    def apply(self, desk: Desk) -> Sheet:
-        sheet = desk.sheet
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        sheet = context.sheet
         if self.accept is not None:
-            things = desk.shown().things.items()
+            things = context.shown().things.items()
             rows = {key: settled(t) for key, t in things if key not in sheet.objects and t.score >= self.accept}
             sheet = sheet.with_objects(rows)
         return replace(sheet, finished=self.finished)

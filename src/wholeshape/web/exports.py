@@ -8,75 +8,75 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from wholeshape import measure
+from wholeshape.analysis import measures
 from wholeshape.batch.tables import write_csv
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.scene import Scene
 from wholeshape.formats.records import to_record, write_coco
-from wholeshape.web.sheet import to_coco
-from wholeshape.web.studio import Studio
+from wholeshape.web.annotations import to_coco
+from wholeshape.web.editor import Editor
 from wholeshape.web.worker import explained
 
 
-def export(studio: Studio, name: str) -> bytes:
+def export(editor: Editor, name: str) -> bytes:
     """The content of the file of this name, one of `EXPORTS`."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, name)
-        EXPORTS[name](studio, path)
+        EXPORTS[name](editor, path)
         return path.read_bytes()
 
 
-def _scenes(studio: Studio) -> Iterator[tuple[str, Scene | str]]:
+def _scenes(editor: Editor) -> Iterator[tuple[str, Scene | str]]:
     """Each image's objects as the page shows them, or why it has none. Without a model, only the outlined images."""
-    workspace = studio.workspace
+    workspace = editor.workspace
     for name in workspace.names.values():
-        if studio.worker.taught or name in workspace.work:
+        if editor.worker.taught or name in workspace.work:
             try:
-                yield name, studio.review(name, True, workspace.read(name)).scene(workspace.settings.min_score)
+                yield name, editor.review(name, True, workspace.read(name)).scene(workspace.settings.min_score)
             except Exception as error:
                 if isinstance(error, WeightsError) or name in workspace.work:  # the user's work is never dropped
                     raise
                 yield name, explained(error)
 
 
-def _readable(studio: Studio) -> Iterator[Scene]:
-    return (scene for _, scene in _scenes(studio) if isinstance(scene, Scene))
+def _readable(editor: Editor) -> Iterator[Scene]:
+    return (scene for _, scene in _scenes(editor) if isinstance(scene, Scene))
 
 
-def _objects(studio: Studio, path: Path) -> None:
-    rows = (row for scene in _readable(studio) for row in measure.table(scene))
+def _objects(editor: Editor, path: Path) -> None:
+    rows = (row for scene in _readable(editor) for row in measures.table(scene))
     known = (row | {"shape_fit": None} if math.isnan(row["shape_fit"]) else row for row in rows)
-    write_csv(path, measure.OBJECT_COLUMNS, known)
+    write_csv(path, measures.OBJECT_COLUMNS, known)
 
 
-def _images(studio: Studio, path: Path) -> None:
-    labels, work = studio.workspace.settings.classes, studio.workspace.work
+def _images(editor: Editor, path: Path) -> None:
+    labels, work = editor.workspace.settings.classes, editor.workspace.work
     rows = (
-        measure.counts(scene, labels) | {"finished": name in work and work[name].finished}
+        measures.counts(scene, labels) | {"finished": name in work and work[name].finished}
         if isinstance(scene, Scene)
         else {"image": name, "error": scene}
-        for name, scene in _scenes(studio)
+        for name, scene in _scenes(editor)
     )
-    write_csv(path, [*measure.image_columns(labels), "error", "finished"], rows)
+    write_csv(path, [*measures.image_columns(labels), "error", "finished"], rows)
 
 
-def _annotations(studio: Studio, path: Path) -> None:
-    write_coco(path, map(to_record, _readable(studio)), studio.workspace.settings.classes)
+def _annotations(editor: Editor, path: Path) -> None:
+    write_coco(path, map(to_record, _readable(editor)), editor.workspace.settings.classes)
 
 
-def _examples(studio: Studio, path: Path) -> None:
-    workspace = studio.workspace
+def _examples(editor: Editor, path: Path) -> None:
+    workspace = editor.workspace
     sheets = {name: workspace.stored(name) for name in workspace.names.values() if name in workspace.work}
     path.write_text(json.dumps(to_coco({name: sheet for name, sheet in sheets.items() if sheet})), "ascii")
 
 
-def _model(studio: Studio, path: Path) -> None:
-    if not (taught := studio.worker.taught):
+def _model(editor: Editor, path: Path) -> None:
+    if not (taught := editor.worker.taught):
         raise InputError("there is no model yet; teach one first")
     taught.model.save(path)
 
 
-EXPORTS: dict[str, Callable[[Studio, Path], None]] = {
+EXPORTS: dict[str, Callable[[Editor, Path], None]] = {
     "objects.csv": _objects,
     "images.csv": _images,
     "annotations.json": _annotations,

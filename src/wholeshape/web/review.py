@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 from scipy import ndimage
 
-from wholeshape.core.contract import ACCEPTED
+from wholeshape.core.contract import ACCEPTED, SAME_OBJECT
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask, neighbours
@@ -18,9 +18,8 @@ from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats import rle
 from wholeshape.interop import to_scene
 from wholeshape.layers.order import front_to_back
-from wholeshape.web.sheet import Row, Sheet, decoded, encoded
+from wholeshape.web.annotations import ImageAnnotations, Row, decoded, encoded
 
-SAME = 0.5  # the IoU from which a result is an object that the user has already marked or deleted
 EXPLAINED = 0.7  # an opaque result is no object of its own if marked objects show over this share of it
 CONTACT = 3  # pixels: objects whose boxes come this close may hide one another
 
@@ -32,7 +31,7 @@ class Review:
     """`things` are by their keys, from front to back. Those in `sheet` are the user's, and are scored 1."""
 
     image: Image
-    sheet: Sheet
+    sheet: ImageAnnotations
     things: Mapping[str, Thing]
 
     def scene(self, min_score: float) -> Scene:
@@ -49,12 +48,14 @@ class Review:
         }
 
 
-def as_drawn(image: Image, sheet: Sheet) -> Review:
+def as_drawn(image: Image, sheet: ImageAnnotations) -> Review:
     """The user's outlines alone, with nothing completed or ordered."""
     return Review(image, sheet, {key: _thing(image, row) for key, row in sheet.objects.items()})
 
 
-def compose(image: Image, sheet: Sheet, found: Mapping[str, Row], complete: Complete, see_through: bool) -> Review:
+def compose(
+    image: Image, sheet: ImageAnnotations, found: Mapping[str, Row], complete: Complete, see_through: bool
+) -> Review:
     """Outlines that were drawn are completed like any other, so that the table holds whole shapes throughout."""
     things = dict(as_drawn(image, sheet).things)
     if not sheet.finished:
@@ -78,7 +79,9 @@ def _thing(image: Image, row: Row) -> Thing:
     return replace(thing, shape_fit=row.get("shape_fit", math.nan))
 
 
-def _open(results: Mapping[str, Thing], own: Sequence[Thing], sheet: Sheet, see_through: bool) -> dict[str, Thing]:
+def _open(
+    results: Mapping[str, Thing], own: Sequence[Thing], sheet: ImageAnnotations, see_through: bool
+) -> dict[str, Thing]:
     """The results on which the user has not yet ruled, even under an earlier model."""
     ruled = [(thing.visible, thing.whole) for thing in own]
     ruled += [(mask, mask) for mask in (rle.decode(row["mask"]) for row in sheet.rejected.values())]
@@ -86,7 +89,7 @@ def _open(results: Mapping[str, Thing], own: Sequence[Thing], sheet: Sheet, see_
     kept = {}
     for (key, thing), others in zip(results.items(), near[len(ruled) :], strict=True):
         rivals = [ruled[j] for j in others if j < len(ruled)]
-        same = any(max(thing.visible.iou(seen), thing.whole.iou(whole)) >= SAME for seen, whole in rivals)
+        same = any(max(thing.visible.iou(seen), thing.whole.iou(whole)) >= SAME_OBJECT for seen, whole in rivals)
         covered = sum(thing.visible.overlap(own[j].visible) for j in others if j < len(own))
         if not same and (see_through or covered < EXPLAINED * thing.visible.area):
             kept[key] = thing

@@ -13,7 +13,7 @@ import uvicorn
 
 from wholeshape.core.errors import InputError
 from wholeshape.web.app import create_app
-from wholeshape.web.studio import Studio
+from wholeshape.web.editor import Editor
 from wholeshape.web.workspace import Options
 
 LOOPBACK = "127.0.0.1"
@@ -28,9 +28,9 @@ def serve(folder: Path, options: Options, port: int, announce: Callable[[str], N
     except OSError as error:
         raise InputError(f"--port {port}: {os.strerror(error.errno or 0).lower()}") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer may wait 40 ms for an ACK
-    with listener, closing(Studio(folder, options)) as studio:
+    with listener, closing(Editor(folder, options)) as editor:
         token = secrets.token_urlsafe(24)
         # The access log would hold the token.
-        config = uvicorn.Config(create_app(studio, token), log_level="warning", access_log=False, ws="none")
+        config = uvicorn.Config(create_app(editor, token), log_level="warning", access_log=False, ws="none")
         announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/")
         uvicorn.Server(config).run([listener])

@@ -6,13 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import wholeshape
+from wholeshape.analysis.measures import table
 from wholeshape.core.masks import Mask
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats.polygons import trace
 from wholeshape.pictures.canvas import PALETTE, backdrop, jpeg
+from wholeshape.web.editor import Editor, Recent, signature
 from wholeshape.web.review import Review, innermost
-from wholeshape.web.studio import Recent, Studio, signature
 from wholeshape.web.worker import LOWEST_SCORE
 from wholeshape.web.workspace import Workspace, key_of
 
@@ -28,8 +28,8 @@ SHOWN = ("whole_area", "whole_area_low", "whole_area_high", "visible_area", "hid
 _measured = Recent[Json](MEASURED)
 
 
-def status(studio: Studio) -> Json:
-    workspace, worker = studio.workspace, studio.worker
+def status(editor: Editor) -> Json:
+    workspace, worker = editor.workspace, editor.worker
     taught, teaching, names = worker.taught, worker.teaching, set(workspace.names.values())
     work = [work for name, work in workspace.work.copy().items() if name in names]
     counts = sum((one.counts for one in work), Counter[str]())
@@ -41,7 +41,7 @@ def status(studio: Studio) -> Json:
     }
     return {
         "folder": workspace.root.name,
-        "changes": studio.changes,
+        "changes": editor.changes,
         "images": len(names),
         "outlined": len(work),
         "finished": sum(one.finished for one in work),
@@ -56,9 +56,9 @@ def status(studio: Studio) -> Json:
     }
 
 
-def listing(studio: Studio, order: Order, start: int, count: int, current: str | None) -> Json:
+def listing(editor: Editor, order: Order, start: int, count: int, current: str | None) -> Json:
     """`count` images from `start` on, and the place of the `current` one among all."""
-    workspace, taught = studio.workspace, studio.worker.taught
+    workspace, taught = editor.workspace, editor.worker.taught
     names, work = workspace.names, workspace.work
     scores, failures = (taught.scores, taught.failures) if taught else ({}, {})
     keys = list(names)
@@ -127,7 +127,7 @@ def objects(workspace: Workspace, review: Review) -> Json:
 
 def _drawn(review: Review, thing: Thing, *context: object) -> Json:
     def measure() -> Json:
-        (row,) = wholeshape.table(Scene(review.image, (thing,)))
+        (row,) = table(Scene(review.image, (thing,)))
         seen, hidden = thing.visible or thing.whole, thing.hidden
         paths = {"whole": _path(thing.whole), "visible": _path(thing.visible), "hidden": _path(hidden)}
         return {"row": {name: row[name] for name in SHOWN}, "box": thing.whole.box, "tag": innermost(seen), **paths}

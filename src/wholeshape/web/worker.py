@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import wholeshape
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
+from wholeshape.web.annotations import Row
 from wholeshape.web.review import settled
-from wholeshape.web.sheet import Row
 from wholeshape.web.workspace import Workspace, key_of
 
 if TYPE_CHECKING:

@@ -31,7 +31,7 @@ from wholeshape.formats.atomic import atomic
 from wholeshape.formats.images import PlaneChoice, read_image
 from wholeshape.formats.limits import read_json, reading
 from wholeshape.formats.paths import IMAGE_SUFFIXES, walk
-from wholeshape.web.sheet import Row, Sheet, to_coco
+from wholeshape.web.annotations import ImageAnnotations, Row, to_coco
 
 HOME = "wholeshape-work"
 OPEN_IMAGES = 3  # kept decoded: the one in hand, the one before it, and another tab's
@@ -120,8 +120,8 @@ class Workspace:
         """`read`, remembered for the few images that are being worked on."""
         return self._decoded(name, self.stamp(name))
 
-    def sheet(self, name: str, frame: Frame) -> Sheet:
-        sheet = self.stored(name) or Sheet(frame)
+    def sheet(self, name: str, frame: Frame) -> ImageAnnotations:
+        sheet = self.stored(name) or ImageAnnotations(frame)
         if sheet.frame != frame:
             raise InputError(
                 f"{name}: its outlines were drawn at {sheet.frame[1]}×{sheet.frame[0]} pixels, but it is now "
@@ -129,7 +129,7 @@ class Workspace:
             )
         return sheet
 
-    def save(self, name: str, sheet: Sheet) -> None:
+    def save(self, name: str, sheet: ImageAnnotations) -> None:
         file = self._file(name)
         if sheet:
             _write(file, to_coco({Path(os.path.relpath(self.root / name, file.parent)).as_posix(): sheet}))
@@ -178,12 +178,12 @@ class Workspace:
             settings = Settings(**read_json(file))
             return replace(settings, classes=list(dict.fromkeys([*settings.classes, *used])))
 
-    def stored(self, name: str) -> Sheet | None:
+    def stored(self, name: str) -> ImageAnnotations | None:
         file = self._file(name)
         with reading(file, "file of outlines"):
-            return Sheet.from_coco(read_json(file)) if file.exists() else None
+            return ImageAnnotations.from_coco(read_json(file)) if file.exists() else None
 
-    def _note(self, name: str, sheet: Sheet | None) -> None:
+    def _note(self, name: str, sheet: ImageAnnotations | None) -> None:
         if sheet:
             self.work[name] = Work(sheet.counts, sheet.finished)
         else:

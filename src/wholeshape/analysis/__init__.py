@@ -1,0 +1,1 @@
+"""What is worked out from scenes: measures, summaries, tracks and accuracy."""

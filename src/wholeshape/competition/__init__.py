@@ -1,1 +1,0 @@
-"""Competition: each part is explained once."""

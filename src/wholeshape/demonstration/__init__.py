@@ -1,0 +1,1 @@
+"""The demo, and the generated images that it runs on."""

@@ -1,0 +1,1 @@
+"""Kihara et al. (2016): objects in a depth image, segmented and completed together."""

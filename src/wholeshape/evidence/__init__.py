@@ -1,1 +1,0 @@
-"""Evidence: how much each pixel looks like an object, whatever its shape."""

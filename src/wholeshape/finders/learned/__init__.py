@@ -1,0 +1,1 @@
+"""The default finder: small networks over frozen backbones, taught on scenes composed from the examples."""

@@ -1,1 +1,0 @@
-"""Interpretations: claims that a piece of the image is a part of a whole shape."""

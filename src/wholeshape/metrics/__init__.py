@@ -1,1 +1,0 @@
-"""How good a result is, against outlines that are known to be right."""

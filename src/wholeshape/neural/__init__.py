@@ -1,0 +1,1 @@
+"""What the learned finder and the learned prior share: devices, and the optimiser."""

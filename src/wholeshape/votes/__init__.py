@@ -1,1 +1,0 @@
-"""Votes: where interpretations agree on an object."""
