@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import hashlib
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from wholeshape.core.contract import ACCEPTED, Finder, Part, State
+from wholeshape.core.contract import ACCEPTED, LOWEST_SCORE, Finder, Part, State
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
 from wholeshape.core.scene import Scene
@@ -49,9 +49,12 @@ class Model:
         if not 0 <= min_score <= 1:
             raise InputError(f"min_score: expected a number from 0 to 1, not {min_score}")
         image = self._image(image)
-        proposals = propose_in_tiles(self.finder, image.rgb(), min_score, self.traits)
+        proposals = propose_in_tiles(self.finder, image.rgb(), min(min_score, LOWEST_SCORE), self.traits)
         parts = settle(proposals, self.traits.see_through)
-        return NotebookScene.of(arrange(parts, image, self.prior, self.traits))
+        # Every likely object hides others, whatever the threshold. Doubtful ones change nothing, and can be spared.
+        scene = arrange([p for p in parts if p.score >= min(min_score, ACCEPTED)], image, self.prior, self.traits)
+        doubt = sum(min(part.score, 1 - part.score) for part in parts if part.score >= LOWEST_SCORE)
+        return NotebookScene.of(replace(scene[scene.scores >= min_score], doubt=doubt))
 
     def layers(self, image: ImageLike, near: Literal["bright", "dark"] | None = None) -> Scene:
         """The same for a depth or flat-shaded image. `near` defaults to bright for 8 bits, and to dark otherwise."""

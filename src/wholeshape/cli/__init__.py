@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Sequence
 
 from cyclopts import App, CycloptsError, Parameter
@@ -11,6 +12,9 @@ from wholeshape.cli.terminal import complain
 from wholeshape.core.errors import InputError
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+# The command owns its process. Torch then keeps fewer kernels for shapes that it has met, and on Linux huge pages
+# spare most of the page faults of large temporary tensors.
+TORCH_SETTINGS = {"ONEDNN_PRIMITIVE_CACHE_CAPACITY": "352", "LRU_CACHE_CAPACITY": "32", "THP_MEM_ALLOC_ENABLE": "1"}
 
 app = App(
     name="wholeshape",
@@ -35,6 +39,8 @@ for place, command in enumerate(COMMANDS):
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Whatever a user can cause is told in one line."""
+    for name, value in TORCH_SETTINGS.items():
+        os.environ.setdefault(name, value)
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:

@@ -16,6 +16,9 @@ from wholeshape.core.masks import Belief, Mask
 ACCEPTED = 0.5
 """From this score on, an object is more likely real than not."""
 
+LOWEST_SCORE = 0.05
+"""A finder is always asked for everything down to this score, so that a higher threshold only filters."""
+
 SAME_OBJECT = 0.5
 """From this IoU on, two masks are of one object."""
 

@@ -8,15 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.contrast import to_unit_range
 from wholeshape.core.errors import InputError
 from wholeshape.core.masks import Frame
 
 RGB = NDArray[np.float32]
 """Height × width × 3, from 0 to 1. A grey image has three equal channels."""
-
-# The share of pixels at each end of a deep image's range that may be hot or dead without setting its contrast.
-OUTLIERS = 1e-4
-FEWEST_OUTLIERS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,17 +50,8 @@ class Image:
         return replace(self, pixel_size=pixel_size, unit=unit) if pixel_size else self
 
     def rgb(self) -> RGB:
-        """The pixels scaled to 0–1, with missing values at 0.
-
-        8-bit values keep their meaning. Deeper and float data rarely fill their type (12 bits in a 16-bit file), so
-        they are scaled by their own range, less a few outliers; zero stays black unless there are negative values.
-        """
-        low, high = (0.0, 255.0) if self.pixels.dtype == np.uint8 else _robust_range(self.pixels)
-        scaled = self.pixels.astype(np.float32)
-        scaled -= low
-        scaled /= high - low
-        np.clip(np.nan_to_num(scaled, copy=False, posinf=0), 0, 1, out=scaled)
-        return np.broadcast_to(scaled, (*self.frame, 3))
+        """The pixels as the finders see them."""
+        return np.broadcast_to(to_unit_range(self.pixels), (*self.frame, 3))
 
 
 def check_scale(pixel_size: float | None, unit: str) -> None:
@@ -71,15 +59,3 @@ def check_scale(pixel_size: float | None, unit: str) -> None:
         raise InputError(f"--unit: it is the unit of --pixel-size, so give that too, in {unit}")
     if pixel_size is not None and not 0 < pixel_size < np.inf:
         raise InputError(f"--pixel-size: expected a number above 0, not {pixel_size}")
-
-
-def _robust_range(pixels: NDArray[Any]) -> tuple[float, float]:
-    values = pixels[np.isfinite(pixels)]
-    if not values.size:
-        return 0.0, 1.0
-    skip = min(max(int(OUTLIERS * values.size), FEWEST_OUTLIERS), (values.size - 1) // 2)
-    values.partition([skip, -1 - skip])
-    low, high = min(float(values[skip]), 0.0), float(values[-1 - skip])
-    if high <= low:  # so few pixels are lit that they are the picture, not outliers
-        high = max(float(values.max()), low + 1)
-    return low, high

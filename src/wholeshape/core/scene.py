@@ -55,6 +55,10 @@ class Scene(Sequence[Thing]):
 
     image: Image
     things: tuple[Thing, ...]
+    doubt: float = 0.0
+    """How many objects the finder expects to have got wrong: Σ min(s, 1 − s) over all its scores, low ones too."""
+    novelty: float = 0.0
+    """How unlike the taught images this one is. Images like the taught ones stay under 1."""
 
     def __len__(self) -> int:
         return len(self.things)

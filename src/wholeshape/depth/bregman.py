@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 
+from wholeshape.core.jit import kernel
 from wholeshape.priors.window import Grid
 
 # The weight λ of the constraint d = ∇q, for a linear term of the order of 1.
@@ -18,7 +18,7 @@ def split_bregman(cost: Grid, weight: Grid, start: Grid, iterations: int = 8) ->
     return q
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _iterate(q: Grid, cost: Grid, weight: Grid, iterations: int) -> None:
     height, width = q.shape
     zero, one, step = np.float32(0), np.float32(1), np.float32(1 / PENALTY)

@@ -93,7 +93,9 @@ def _completed(
     image: Image | None = None,
 ) -> dict[int, tuple[Belief, float]]:
     """For each key of `covers`, that part's hidden belief and mismatch under the parts that it lists."""
-    views = (crowd.view(k, front=near) if in_front else crowd.view(k, beside=near) for k, near in covers.items())
+    views = (
+        crowd.view(k, near if in_front else (), () if in_front else near, parts[k].label) for k, near in covers.items()
+    )
     found = {}
     for k, expectation in zip(covers, in_batches(views, prior), strict=True):
         behind = crowd.masks(set(crowd.near[k]) - set(covers[k]))
@@ -110,7 +112,10 @@ def _see_through(parts: Sequence[Part], size: float, prior: Prior) -> list[Thing
         beside = {k: [j for j in crowd.near[k] if not _crossing(parts[k], parts[j])] for k in asked}
         found = _completed(parts, crowd, beside, prior, in_front=False)
     for k in set(range(len(parts))) - found.keys():
-        found[k] = Belief.blank(parts[k].visible.frame), prior.match(View.of(parts[k].visible, size)).mismatch
+        found[k] = (
+            Belief.blank(parts[k].visible.frame),
+            prior.match(View.of(parts[k].visible, size, label=parts[k].label)).mismatch,
+        )
     return [thing(part, *found[k], None, prior.calibration) for k, part in enumerate(parts)]
 
 
@@ -131,5 +136,8 @@ def _doubtful(
     found = _completed(parts, crowd, asked, prior, in_front=True)
     for k in front.keys() - asked.keys():
         covers = [] if see_through else front[k]
-        found[k] = hidden_belief(parts[k], None, crowd.masks(covers)), prior.match(crowd.view(k, covers)).mismatch
+        found[k] = (
+            hidden_belief(parts[k], None, crowd.masks(covers)),
+            prior.match(crowd.view(k, covers, label=parts[k].label)).mismatch,
+        )
     return [thing(parts[k], *found[k], None, prior.calibration) for k in front]

@@ -40,8 +40,8 @@ class Crowd:
         ]
         return cls(visible, _with_seams(visible) if seams else visible, near, size)
 
-    def view(self, index: int, front: Iterable[int] = (), beside: Iterable[int] = ()) -> View:
-        return View.of(self.visible[index], self.size, self.masks(front), self.masks(beside))
+    def view(self, index: int, front: Iterable[int] = (), beside: Iterable[int] = (), label: str | None = None) -> View:
+        return View.of(self.visible[index], self.size, self.masks(front), self.masks(beside), label)
 
     def masks(self, indices: Iterable[int]) -> list[Mask]:
         return [self.covers[j] for j in indices]

@@ -90,7 +90,7 @@ class Learner:
         for weight, exact in zip(weights, self._exact, strict=True):
             exact.grad, weight.grad = None if weight.grad is None else weight.grad.float(), None
         for group in self._groups:
-            torch.nn.utils.clip_grad_norm_(group, 1, error_if_nonfinite=True, foreach=True)
+            torch.nn.utils.clip_grad_norm_(group, 1, error_if_nonfinite=True)
         for settings in self._adam.param_groups:
             settings["lr"] = pace * settings["highest"]
         self._adam.step()

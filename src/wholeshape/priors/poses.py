@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from wholeshape.core.jit import kernel
 
 MOST_POSES = 256
 # A search is random, but the same every time: try t takes row t of these.
@@ -12,7 +13,7 @@ UNIFORM = np.random.default_rng(0).random((MOST_POSES, 6))
 NORMAL = np.random.default_rng(1).normal(size=(MOST_POSES, 4))
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def drawn_box(seen: NDArray, room: NDArray, height: float, width: float, uniform: NDArray) -> NDArray[np.float64]:
     """A box of about this height and width that holds `seen` and lies in `room`, often flush with `seen`."""
     box = seen.copy()
@@ -25,7 +26,7 @@ def drawn_box(seen: NDArray, room: NDArray, height: float, width: float, uniform
     return box
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def changed_box(box: NDArray, seen: NDArray, room: NDArray, moves: NDArray, progress: float) -> NDArray[np.float64]:
     """`box` with its sides moved by steps that shrink as `progress` goes to 1. It holds `seen` and may pass `room`."""
     out = box.copy()
@@ -36,7 +37,7 @@ def changed_box(box: NDArray, seen: NDArray, room: NDArray, moves: NDArray, prog
     return out
 
 
-@njit(cache=True, nogil=True, inline="always")
+@kernel(inline="always")
 def surprise(deviations: float) -> float | np.float32:
     """The energy of a size this many deviations from the class's: bounded, so that evidence can overrule it."""
     return deviations * deviations / (np.float32(2) + deviations * deviations * np.float32(1 / 8))

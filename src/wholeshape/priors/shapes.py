@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
+from wholeshape.core.jit import kernel
 from wholeshape.core.masks import Box, Mask
 from wholeshape.core.training import Silhouette, TrainingSet
 from wholeshape.priors.window import Grid, Window, shares
@@ -82,7 +82,7 @@ Partners = dict[int, list[tuple[int, bool]]]
 
 @dataclass(frozen=True, eq=False)
 class ShapeSet:
-    """The shapes of a training_set. `size` is their median in pixels, and `spread` the deviation of its logarithm."""
+    """The shapes of a training set. `size` is their median in pixels, and `spread` the deviation of its logarithm."""
 
     shapes: tuple[Shape, ...]
     size: float
@@ -170,7 +170,7 @@ def _models(shapes: Sequence[Shape]) -> list[int]:
     return intact if len(intact) >= min(ENOUGH, len(shapes) / 2) else list(range(len(shapes)))
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def draw(shape: Grid, pose: NDArray[np.float64], y: float, x: float, side: int, mirror: bool) -> NDArray[np.bool_]:
     """A side × side mask of the shape with its centre at (y, x).
 

@@ -40,9 +40,18 @@ class View:
     size: float
     origin: tuple[float, float] = (0.0, 0.0)
     step: int = 1
+    label: str | None = None
+    """The object's class, if it is known."""
 
     @classmethod
-    def of(cls, visible: Mask, size: float, front: Iterable[Mask] = (), beside: Iterable[Mask] = ()) -> View:
+    def of(
+        cls,
+        visible: Mask,
+        size: float,
+        front: Iterable[Mask] = (),
+        beside: Iterable[Mask] = (),
+        label: str | None = None,
+    ) -> View:
         """The view of a part that is not empty. What lies beyond the image's edge counts as covered."""
         box = visible.box.grown(reach(visible.box, size))
         step = -(-max(box.shape) // RASTER)
@@ -55,7 +64,7 @@ class View:
         # A part thinner than a cell may fall between the samples.
         first = visible.box.moved(-box.top, int(visible.values[0].argmax()) - box.left)
         codes[first.top // step, first.left // step] = SEEN
-        return cls(codes, size / step, (box.top + (1 - step) / 2, box.left + (1 - step) / 2), step)
+        return cls(codes, size / step, (box.top + (1 - step) / 2, box.left + (1 - step) / 2), step, label)
 
     @cached_property
     def seen(self) -> Box:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from wholeshape.core.jit import kernel
 from wholeshape.core.masks import Box, Frame
 
 Grid = NDArray[np.float32]
@@ -44,7 +44,7 @@ class Window(NamedTuple):
         return Window(self.top - box.top, self.left - box.left, self.bottom - box.top, self.right - box.left)
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def shares(codes: NDArray[np.uint8], window: Window, shape: Frame, count: int) -> Grid:
     """count × rows × columns: the share of each cell that has each code. Beyond the array, the code is 0."""
     out = np.zeros((count, *shape), np.float32)
@@ -56,7 +56,7 @@ def shares(codes: NDArray[np.uint8], window: Window, shape: Frame, count: int) -
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def sample_points(start: float, stop: float, count: int, length: int) -> NDArray[np.int64]:
     """The pixel under the centre of each of `count` equal steps, or -1 where that is outside 0 … length."""
     points = np.empty(count, np.int64)
@@ -66,7 +66,7 @@ def sample_points(start: float, stop: float, count: int, length: int) -> NDArray
     return points
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def spread(grid: Grid, window: Window, shape: Frame, outside: float) -> Grid:
     """An array of `shape` with the grid stretched bilinearly over `window`, and `outside` elsewhere."""
     out = np.full(shape, outside, np.float32)
@@ -83,7 +83,7 @@ def spread(grid: Grid, window: Window, shape: Frame, outside: float) -> Grid:
     return out
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _neighbours(start: float, stop: float, cells: int, length: int) -> tuple[NDArray, NDArray, NDArray]:
     """For each pixel along one axis: the cells on either side (-1 outside the window), and the second's weight."""
     before, after, weight = np.full(length, -1), np.zeros(length, np.int64), np.zeros(length, np.float32)

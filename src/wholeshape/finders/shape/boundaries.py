@@ -5,10 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 from functools import cached_property
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.jit import kernel
 from wholeshape.finders.shape.hierarchy import Labels
 from wholeshape.finders.shape.thsv import Colours
 
@@ -71,7 +71,7 @@ def classify(labels: Labels, colours: Colours) -> Level:
     return Level(labels, sides)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def tangents(labels: Labels, chosen: NDArray[np.bool_]) -> NDArray[np.complex64]:
     """exp(2iθ) along the chosen sides (4 × height × width), at the pixels that have one, and 0 elsewhere.
 
@@ -93,7 +93,7 @@ def tangents(labels: Labels, chosen: NDArray[np.bool_]) -> NDArray[np.complex64]
     return out
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def contrast(
     colours: Colours, labels: Labels, down: NDArray, ys: NDArray, xs: NDArray, radius: int, ridge: float
 ) -> NDArray[np.float64]:
@@ -125,7 +125,7 @@ def contrast(
     return out
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _mahalanobis(c: NDArray, step: tuple[float, float, float]) -> float:
     """√(stepᵀ C⁻¹ step), from the lower triangle of a 3 × 3 C, by its LDLᵀ factors."""
     l10, l20 = c[1, 0] / c[0, 0], c[2, 0] / c[0, 0]

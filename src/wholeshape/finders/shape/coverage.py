@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.jit import kernel
 from wholeshape.core.masks import Box
 from wholeshape.finders.shape.exemplars import Exemplars
 from wholeshape.finders.shape.poses import Pose
@@ -93,7 +93,7 @@ def _strongest(voters: Interpretations, weight: NDArray[np.float64]) -> tuple[In
     return voters.select(kept), weight[kept] * whole / part
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _project(
     voters: Interpretations,
     rival: NDArray,

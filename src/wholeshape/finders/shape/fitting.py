@@ -69,7 +69,7 @@ def fit_shape_finder(training_set: TrainingSet, rng: np.random.Generator, progre
 def _teach_class(
     training_set: TrainingSet, label: str, counts: NDArray, rng: np.random.Generator
 ) -> tuple[Taught, list[int]]:
-    """The class, and which of the training_set's silhouettes are its exemplars."""
+    """The class, and which of the training set's silhouettes are its exemplars."""
     traits = training_set.traits
     own = [j for j, silhouette in enumerate(training_set.silhouettes) if silhouette.label == label]
     most = FEWEST_EXEMPLARS if traits.rotate else max(FEWEST_EXEMPLARS, MOST_EXEMPLARS // len(traits.labels))

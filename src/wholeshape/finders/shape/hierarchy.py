@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage, sparse
 from skimage.measure import label
 
+from wholeshape.core.jit import kernel
 from wholeshape.finders.shape.thsv import Colours
 
 Labels = NDArray[np.int32]
@@ -115,7 +115,7 @@ def _connected(aggregate: NDArray[np.int32]) -> Labels:
     return (pieces - 1).astype(np.int32)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _weaken(starts: NDArray, columns: NDArray, weights: NDArray, measures: NDArray, contrast: float) -> None:
     """Multiply each coupling by exp(-contrast · distance between the two nodes' measures), and clear the diagonal."""
     for i in range(len(starts) - 1):
@@ -126,7 +126,7 @@ def _weaken(starts: NDArray, columns: NDArray, weights: NDArray, measures: NDArr
             weights[k] *= np.exp(-contrast * np.sqrt(square)) if columns[k] != i else 0.0
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _add_seeds(
     starts: NDArray, columns: NDArray, weights: NDArray, order: NDArray, seeds: NDArray, share: float
 ) -> None:
@@ -138,7 +138,7 @@ def _add_seeds(
         seeds[i] |= to_seeds <= share * total
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _shares(
     starts: NDArray, columns: NDArray, weights: NDArray, seeds: NDArray, numbers: NDArray, weak: float
 ) -> tuple[NDArray, NDArray, NDArray]:
@@ -164,7 +164,7 @@ def _shares(
     return shares[:n].copy(), owners[:n].copy(), ends
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _snap(starts: NDArray, columns: NDArray, shares: NDArray, sure: float) -> NDArray[np.int32]:
     """Drop each row's doubtful shares, in place, so that the rest sum to 1. Returns each row's largest column."""
     best = np.empty(len(starts) - 1, np.int32)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.jit import kernel
 from wholeshape.core.masks import Box
 from wholeshape.finders.shape.boundaries import across, tangents
 from wholeshape.finders.shape.coverage import Coverage, cover
@@ -63,7 +63,7 @@ def examine(
     return Hypothesis(box, coverage, odds, whole, measures)
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _agreement(
     rim: NDArray,
     distance: NDArray,
@@ -90,7 +90,7 @@ def _agreement(
     return lengths
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _place(
     inside: NDArray, exemplar: NDArray, to_model: NDArray, centres: NDArray, height: int, width: int
 ) -> NDArray[np.bool_]:

@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.jit import kernel
 from wholeshape.finders.shape.exemplars import Exemplars
 from wholeshape.finders.shape.poses import Pose
 
@@ -101,7 +101,7 @@ def match(tables: Tables, samples: Sequence[Points], areas: NDArray, usable: NDA
     return Matches(owner, pose, exemplar, y, x, fit)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _best_offsets(
     values: NDArray, layout: NDArray, usable: NDArray, points: NDArray, starts: NDArray, radii: NDArray, kept: int
 ) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
@@ -130,7 +130,7 @@ def _best_offsets(
     return found, filled
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _correlate(table: NDArray, rows: int, run: int, ys: NDArray, xs: NDArray, channels: NDArray) -> NDArray[np.int16]:
     """The sum over the points of their channels of `table` (channels × rows × run, flat), each moved by (y, x)."""
     sums = np.zeros((rows + ys.max(), run + xs.max()), np.int16)
@@ -151,7 +151,7 @@ def _correlate(table: NDArray, rows: int, run: int, ys: NDArray, xs: NDArray, ch
     return sums
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _summits(sums: NDArray, depth: int, floor: np.int16) -> list[int]:
     """The flat places of the sums above `floor` that none of their four neighbours tops: a quick sieve for peaks.
 
@@ -168,7 +168,7 @@ def _summits(sums: NDArray, depth: int, floor: np.int16) -> list[int]:
     return [width + i for word in range(len(words)) if words[word] for i in range(8 * word, 8 * word + 8) if flags[i]]
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _is_peak(sums: NDArray, row: int, at: int, depth: int, radius: int) -> bool:
     """Is no sum of the same exemplar within `radius` cells higher? Of equal sums, the first counts."""
     value = sums[row, at]
@@ -179,7 +179,7 @@ def _is_peak(sums: NDArray, row: int, at: int, depth: int, radius: int) -> bool:
     return True
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _keep_best(found: NDArray, kept: int) -> tuple[int, np.int16]:
     """Move the rows with the highest sums to the front. Returns how many, and the lowest of their sums."""
     counts = np.bincount(found[:, 4])
@@ -197,7 +197,7 @@ def _keep_best(found: NDArray, kept: int) -> tuple[int, np.int16]:
     return n, np.int16(lowest)
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel()
 def _fits(
     values: NDArray, layout: NDArray, depth: int, points: NDArray, starts: NDArray, owner: NDArray, found: NDArray
 ) -> NDArray[np.float32]:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.linalg import LinearOperator, cg, splu
 
+from wholeshape.core.jit import kernel
 from wholeshape.finders.shape.boundaries import HARD, INNER, STEPS, Level
 
 Vector = NDArray[np.float64]
@@ -91,7 +91,7 @@ def _multigrid(matrix: sparse.csr_array, segment: NDArray, y: NDArray, x: NDArra
     return cycle
 
 
-@numba.njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _relax(
     starts: NDArray, columns: NDArray, entries: NDArray, inverse: Vector, load: Vector, u: Vector, backward: bool
 ) -> None:

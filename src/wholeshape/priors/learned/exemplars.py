@@ -13,11 +13,11 @@ from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
+from wholeshape.core.jit import kernel
 from wholeshape.priors.poses import NORMAL, UNIFORM, changed_box, drawn_box, surprise
 from wholeshape.priors.shapes import ShapeSet
 from wholeshape.priors.view import EMPTY, SEEN, View
@@ -136,7 +136,7 @@ def _population(_context: Any, word: Any) -> Any:
     return word(word), lambda _context, builder, _signature, arguments: builder.ctpop(arguments[0])
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def contradictions(codes: NDArray[np.uint8], box: NDArray[np.float64], bits: NDArray[np.uint64]) -> NDArray[np.uint64]:
     """For each exemplar laid in `box`, the number of its cells that the view contradicts."""
     rows = sample_points(box[0], box[2], BITS, codes.shape[0])
@@ -155,7 +155,7 @@ def contradictions(codes: NDArray[np.uint8], box: NDArray[np.float64], bits: NDA
     return counts
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@kernel(fastmath=True)
 def _search(
     codes: NDArray[np.uint8],
     seen: NDArray[np.float64],
@@ -204,7 +204,7 @@ def _search(
     return energies, tried[chosen], misses
 
 
-@njit(cache=True, nogil=True)
+@kernel()
 def _laid(soft: Grid, indices: NDArray, boxes: NDArray, side: int) -> Grid:
     laid = np.empty((len(indices), side, side), np.float32)
     for n, box in enumerate(boxes):

@@ -1,0 +1,20 @@
+"""Compiling the package's kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numba
+
+
+def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
+    """`numba.njit` that releases the GIL, and keeps its machine code on disk if there is anywhere to write it."""
+
+    def compiled(function: Callable[..., Any]) -> Any:
+        try:
+            return numba.njit(function, cache=True, nogil=True, **options)
+        except RuntimeError:  # a read-only install with no writable home
+            return numba.njit(function, nogil=True, **options)
+
+    return compiled
