@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from wholeshape.analysis.evaluation.evaluate import evaluate
     from wholeshape.analysis.measures import table
+    from wholeshape.batch.results import summary, write_report
     from wholeshape.core.errors import InputError
     from wholeshape.core.examples import Example, Outline
     from wholeshape.core.image import Image
@@ -35,7 +36,9 @@ __all__ = [
     "evaluate",
     "fit",
     "load",
+    "summary",
     "table",
+    "write_report",
 ]
 
 # Each name is imported when it is first used, so that `wholeshape --help` loads nothing heavy.
@@ -53,7 +56,9 @@ _HOMES = {
     "evaluate": "analysis.evaluation.evaluate",
     "fit": "fitting",
     "load": "model",
+    "summary": "batch.results",
     "table": "analysis.measures",
+    "write_report": "batch.results",
 }
 
 

@@ -40,6 +40,10 @@ def test_figures_worked_out_on_paper():
     scores = evaluate([shown(FRONT, BACK)], [shown(FRONT, back, ghost)])
     ap50 = (51 + 50 * 2 / 3) / 101  # right, wrong, right
     expected = {
+        "count_error": 1 / 2,
+        "d10_bias": 20 / (0.9 * 20 + 0.1 * 600**0.5) - 1,
+        "d50_bias": 20 / (0.5 * 20 + 0.5 * 600**0.5) - 1,
+        "d90_bias": (0.2 * 20 + 0.8 * 500**0.5) / (0.1 * 20 + 0.9 * 600**0.5) - 1,
         "ap": 0.7 * ap50 + 0.3 * 51 / 101,
         "ap50": ap50,
         "visible_ap": ap50,
@@ -53,6 +57,7 @@ def test_figures_worked_out_on_paper():
         "order": 1,
     }
     assert dict(scores) == pytest.approx({name: 100 * share for name, share in expected.items()}, abs=0.01)
+    assert list(scores) == list(expected)
 
 
 def test_a_swapped_order_and_a_weak_score_count_as_wrong():
@@ -69,7 +74,7 @@ def test_visible_truth_is_compared_with_what_shows():
 def test_a_result_in_an_ignore_region_is_neither_right_nor_wrong():
     result = [shown(replace(FRONT, score=0.6), BACK, Outline(bar(150, 190)))]
     scores = evaluate([shown(FRONT, BACK, ignore=bar(140, 200))], result)
-    assert (scores["ap"], scores["f1"]) == (100, 100)
+    assert (scores["ap"], scores["f1"], scores["count_error"], scores["d10_bias"]) == (100, 100, 0, 0)
 
 
 def test_images_pair_by_stem_and_namesakes_by_folder():
@@ -121,7 +126,8 @@ def test_the_papers_figures_on_three_images():
 
 def test_an_empty_result_scores_zero_and_still_has_a_curve():
     scores = evaluate([shown(replace(FRONT, label="$_{"))], [shown()])
-    assert set(scores.values()) == {0}
+    assert {name: value for name, value in scores.items() if value} == {"count_error": 100}
+    assert "d50_bias" not in scores
     assert Pillow.open(io.BytesIO(scores.picture())).format == "PNG"
 
 
@@ -167,7 +173,7 @@ def test_ap_is_that_of_pycocotools(tmp_path, seed):
         ("worms/test", 3),
     ],
 )
-def test_figures_agree_with_the_referee(shared, tmp_path, rng, suite, count):
+def test_figures_agree_with_the_referee(shared, tmp_path, monkeypatch, rng, suite, count):
     data = json.loads((shared / "data" / f"{suite}.json").read_text())
     data["images"] = data["images"][:count]
     data["annotations"] = [row for row in data["annotations"] if row["image_id"] <= count]
@@ -179,7 +185,12 @@ def test_figures_agree_with_the_referee(shared, tmp_path, rng, suite, count):
     result = tmp_path / "result.json"
     write_coco(result, (to_record(to_scene(image, list(outlines))) for image, outlines in found))
     expected = runpy.run_path(str(shared / "score.py"))["score"](truth, result, paper=suite == "horses/test")
-    assert dict(evaluate(truth, result)) == pytest.approx(expected, abs=0.011)
+    scores = dict(evaluate(truth, result))
+    monkeypatch.syspath_prepend(shared)
+    errors = runpy.run_path(str(shared / "errors.py"))["errors"](truth, result)
+    for name in "count_error", "d10_bias", "d50_bias", "d90_bias":
+        assert scores.pop(name) == pytest.approx(errors[name], abs=0.06)
+    assert scores == pytest.approx(expected, abs=0.011)
 
 
 def test_an_image_that_nobody_outlined_holds_no_false_alarms(tmp_path):

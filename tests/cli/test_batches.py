@@ -124,7 +124,7 @@ def test_overwrite_leaves_one_batch_and_the_users_own_files(wholeshape, contents
     wholeshape(*SEGMENT, "out")
     Path("out/overlays/notes.txt").write_text("mine")
     assert wholeshape("segment", "fish.wsm", "photos/photo-2-000.png", "-o", "out", "--overwrite").status == 0
-    assert {name for name in contents("out") if "/" in name} == {"overlays/notes.txt", "overlays/photo-2-000.jpg"}
+    assert {Path(name).name for name in contents("out") if "overlays/" in name} == {"notes.txt", "photo-2-000.jpg"}
 
 
 @pytest.mark.parametrize("output", ["photos", "photos/out"])
@@ -140,7 +140,7 @@ def test_a_full_disk_leaves_no_half_written_file(wholeshape, contents, monkeypat
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     wholeshape(*SEGMENT, "straight")
-    monkeypatch.setattr("wholeshape.batch.run.write_csv", fill_up)
+    monkeypatch.setattr("wholeshape.batch.results.write_csv", fill_up)
     assert wholeshape(*SEGMENT, "out").refused("images.csv", "No space")
     assert contents("out").items() < contents("straight").items()
 

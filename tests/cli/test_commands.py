@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -22,11 +23,32 @@ def test_help_imports_nothing_heavy():
     assert all(name in shown for name in b"demo fit segment layers complete evaluate".split())
 
 
+def test_no_output_fails_for_the_consoles_encoding():
+    def shown(*arguments):
+        command = [sys.executable, "-m", "wholeshape", *arguments]
+        return subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp932"})
+
+    helped = shown("segment", "--help")
+    assert (helped.returncode, b"--pixel-size" in helped.stdout) == (0, True)
+    assert rb"\xe9" in shown("segmenté").stderr
+
+
+def test_wildcards_are_expanded_where_the_shell_left_them(wholeshape, rows):
+    shutil.copytree("photos", "day[1]")
+    assert wholeshape("segment", "fish.wsm", "day[1]/photo-?-000.*", "-o", "out").status == 0
+    assert [row["image"] for row in rows("out/images.csv")] == ["photo-2-000.png", "photo-3-000.png"]
+    if sys.platform != "win32":
+        shutil.copy("photos/photo-3-000.png", "photos/*.png")
+        wholeshape("segment", "fish.wsm", "photos/*.png", "-o", "one")
+        assert [row["image"] for row in rows("one/images.csv")] == ["*.png"]
+
+
 def test_segment_writes_the_folder_and_evaluate_scores_it(wholeshape, contents, rows):
     assert wholeshape("segment", "fish.wsm", "photos", "-o", "out", "--explain", "--figure").status == 0
     stems = ["photo-2-000", "photo-2-001", "photo-3-000"]
     pictures = {f"{folder}/{stem}.jpg" for folder in ("overlays", "figures", "explanations") for stem in stems}
-    assert set(contents("out")) == {"annotations.json", "objects.csv", "images.csv", *pictures}
+    report = {"summary.csv", "report.html", "charts/histogram.svg", "charts/cumulative.svg"}
+    assert set(contents("out")) == {"annotations.json", "objects.csv", "images.csv", *report, *pictures}
     coco = json.loads(Path("out/annotations.json").read_text())
     assert [image["file_name"] for image in coco["images"]] == [f"../photos/{stem}.png" for stem in stems]
     assert [float(row["whole_area"]) for row in rows("out/objects.csv")] == [a["area"] for a in coco["annotations"]]
@@ -93,6 +115,9 @@ def test_fit_options_reach_the_model(model):
         ("segment fish.wsm photos -o out --min-score 50", ["--min-score"]),
         ("segment fish.wsm photos -o out --pixel-size 0", ["--pixel-size"]),
         ("segment fish.wsm photos -o out --format psd", ["psd"]),
+        ("segment fish.wsm photos -o out --region 1,2,3", ["1,2,3", "X,Y,WIDTH,HEIGHT"]),
+        ("segment fish.wsm photos -o out --region notes.txt", ["notes.txt"]),
+        ("segment fish.wsm photos/*.tif -o out", ["*.tif"]),
         ("segment fish.wsm photos", ["--output"]),
         ("complete fish.wsm notes.txt -o out", ["notes.txt"]),
         ("fit empty -o new.wsm", ["empty"]),

@@ -33,6 +33,15 @@ def test_levels_follow_the_order(style, sign):
     assert (sign * np.diff(levels) > 0).all()
 
 
+def test_a_heap_has_the_sizes_asked_for_and_hides_part_of_them():
+    (heap,) = gallery.heaps(1, size=20, objects=250)
+    uncut = [outline for outline in heap.outlines if not outline.mask.touches_edge]
+    assert len(uncut) < len(heap.outlines) == 250
+    assert np.median([outline.mask.size for outline in uncut]) == pytest.approx(20, rel=0.07)
+    shown = [outline.visible.area / outline.mask.area for outline in uncut]
+    assert gallery.LEAST_VISIBLE_IN_HEAP <= min(shown) < np.mean(shown) < 0.9
+
+
 def test_silhouettes_have_the_size_asked_for():
     sizes = [shape.sum() ** 0.5 for shape in gallery.silhouettes(20, size=30)]
     assert np.mean(sizes) == pytest.approx(30, rel=0.07)

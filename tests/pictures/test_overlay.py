@@ -50,6 +50,33 @@ def test_odd_images_with_no_object_are_drawn(pixels):
     assert figure(scene).width > 0
 
 
+def crowd(side, count=100):
+    """Squares in rows on grey, in an image too large to be enlarged."""
+    corners = ((10 + (side + 4) * (n // 10), 10 + (side + 4) * (n % 10)) for n in range(count))
+    masks = [Mask.from_crop(np.ones((side, side), bool), *corner, (900, 900)) for corner in corners]
+    return to_scene(np.full((900, 900), 128, np.uint8), masks)
+
+
+@pytest.mark.parametrize(("side", "tagged"), [(14, 0), (50, 100)])
+def test_a_crowd_is_numbered_only_where_there_is_room(side, tagged):
+    scene = crowd(side)
+    dark = np.asarray(overlay(scene)).max(2) < 60
+    shares = np.array([dark[thing.whole.box.slices].mean() for thing in scene])
+    assert (np.count_nonzero(shares), shares.max() < 0.2) == (tagged, True)
+
+
+@pytest.mark.parametrize(("side", "pixel_size", "bar"), [(900, 0.3, 50), (900, 7.344, 1000), (120, 0.001, 0.02)])
+def test_the_scale_bar_is_as_long_as_it_says(side, pixel_size, bar):
+    picture = overlay(to_scene(Image(np.zeros((side, side), np.uint8), pixel_size=pixel_size, unit="nm"), []))
+    longest = (np.asarray(picture.convert("L")) == 255).sum(1).max()
+    assert longest == pytest.approx(bar / pixel_size * picture.width / side, abs=1)
+
+
+def test_what_lies_outside_the_region_is_dimmed():
+    grey = np.asarray(overlay(crowd(14, 0), Mask.from_crop(np.ones((400, 400), bool), 0, 0, (900, 900))).convert("L"))
+    assert (grey[200, 200], grey[600, 600]) == (128, 64)
+
+
 def test_a_scene_shows_itself_in_a_notebook():
     (example,) = gallery.scenes(1)
     scene = to_scene(example.image, [replace(outline, label="two\nlines 魚") for outline in example.outlines])

@@ -1,44 +1,73 @@
-"""Measures of whole shapes: the rows of `objects.csv` and `images.csv`."""
+"""What is measured in one image: its rows of `objects.csv` and `images.csv`, and its part in the summary."""
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, TypedDict
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy import ndimage
-from scipy.sparse import csgraph, csr_array
-from skimage.measure import perimeter_crofton
-from skimage.morphology import skeletonize
 
+from wholeshape.analysis.checks import Signs, signs
+from wholeshape.analysis.field import Field
+from wholeshape.analysis.shape import describe, equivalent_diameter
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask
-from wholeshape.core.scene import Scene
+from wholeshape.core.scene import Scene, Thing
+from wholeshape.core.training import Traits
 
 Row = dict[str, Any]
 
+PIXELS = "px"
 OBJECT_COLUMNS = (
     *("image", "object", "class", "score", "order", "center_x", "center_y"),
     *("visible_area", "whole_area", "whole_area_low", "whole_area_high", "hidden_share", "touches_edge"),
     *("length", "width", "perimeter", "unit", "mean_intensity", "mean_red", "mean_green", "mean_blue", "shape_fit"),
+    *("equivalent_diameter", "visible_equivalent_diameter", "feret_max", "feret_min"),
+    *("ellipse_major", "ellipse_minor", "ellipse_angle", "aspect_ratio", "feret_ratio", "circularity", "solidity"),
+    "edge_weight",
 )
-
-# Thinning costs area × thickness, so a shape is shrunk until it is about this many pixels thick.
-THINNED_THICKNESS = 16
-# The centre line is measured in chords of this many pixels. Single steps would overstate a slanting line by up to 8%.
-CHORD = 5
-# Where the radius falls faster than this along the skeleton, it has left the centre line for a corner of a blunt end.
-STEEPEST_TAPER = 0.5
+_LENGTHS = ("length", "width", "perimeter", "feret_max", "feret_min", "ellipse_major", "ellipse_minor")
 
 
-class Dimensions(NamedTuple):
-    """In pixels. `length` follows the centre line from tip to tip; `width` is that of the widest disc that fits."""
+class Tally(TypedDict):
+    """Of some objects in a field: their count as the count per area takes it, and the area that they cover."""
 
-    length: float
-    width: float
-    perimeter: float
+    count: float
+    covered: float
+
+
+class Measurement(TypedDict):
+    """All that the tables and the report need of one image, as plain JSON values. Areas are in the image's unit."""
+
+    objects: list[Row]
+    counts: Row
+    area: float
+    """Of the field: the region, or else the image."""
+    total: Tally
+    classes: dict[str, Tally]
+    signs: Signs
+
+
+def measure(scene: Scene, field: Field, traits: Traits | None = None, *, depth: bool = False) -> Measurement:
+    """Measure the objects of a field. `traits` are the model's, whose taught sizes the check compares with."""
+    inside, pixel = field.select(scene), _side(scene.image) ** 2
+
+    def tally(*labels: str) -> Tally:
+        count = sum(field.count_weight(thing) for thing in inside if thing.label in labels)
+        return {"count": count, "covered": pixel * field.covered(thing for thing in scene if thing.label in labels)}
+
+    labels = sorted({thing.label for thing in scene})
+    classes = {label: tally(label) for label in labels}
+    return {
+        "objects": _rows(inside, field, depth),
+        "counts": counts(inside, ()),
+        "area": pixel * field.area,
+        "total": classes[labels[0]] if len(labels) == 1 else tally(*labels),
+        "classes": classes,
+        "signs": signs(scene, traits),
+    }
 
 
 def table(scenes: Scene | Iterable[Scene], *, depth: bool = False) -> list[Row]:
@@ -47,106 +76,91 @@ def table(scenes: Scene | Iterable[Scene], *, depth: bool = False) -> list[Row]:
     Lengths are in the image's unit and areas in its square; centres stay in pixels. If the images hold `depth`, a
     zero is a missing reading and stays out of the mean.
     """
-    rows = []
-    for scene in [scenes] if isinstance(scenes, Scene) else scenes:
-        image, side = scene.image, scene.image.pixel_size or 1
-        for number, thing in enumerate(scene, 1):
-            areas = [side**2 * area for area in (thing.visible.area, thing.whole.area, *thing.area_interval)]
-            values = (
-                *(image.name, number, thing.label, float(thing.score), thing.order, *map(float, thing.center)),
-                *(*areas, thing.hidden_share, thing.whole.touches_edge),
-                *(side * length for length in dimensions(thing.whole)),
-                *(image.unit if image.pixel_size else "px", *_means(image, thing.visible, depth)),
-                float(thing.shape_fit),
-            )
-            rows.append(dict(zip(OBJECT_COLUMNS, values, strict=True)))
-    return rows
+    scenes = [scenes] if isinstance(scenes, Scene) else scenes
+    return [row for scene in scenes for row in _rows(scene, Field(scene.image.frame), depth)]
 
 
 def image_columns(labels: Sequence[str]) -> list[str]:
     """The keys of `counts`. A model of several classes gets a count for each."""
-    by_class = [f"objects_{label}" for label in labels] if len(labels) > 1 else []
+    by_class = class_counts((), labels)
     return ["image", "objects", *by_class, "partly_hidden", "touching_edge", "width", "height", "pixel_size", "unit"]
+
+
+def class_counts(found: Iterable[str], labels: Sequence[str]) -> Row:
+    """The cells of `images.csv` that count each class, given the class of each object."""
+    number = Counter(found)
+    return {f"objects_{label}": number[label] for label in labels} if len(labels) > 1 else {}
 
 
 def counts(scene: Scene, labels: Sequence[str]) -> Row:
     """The row of one image, for a model of these classes."""
-    found, image = Counter(thing.label for thing in scene), scene.image
-    values = (
-        *(image.name, len(scene), *([found[label] for label in labels] if len(labels) > 1 else [])),
-        sum(thing.visible.area < thing.whole.area for thing in scene),
-        sum(thing.whole.touches_edge for thing in scene),
-        *(*image.frame[::-1], image.pixel_size or 1, image.unit if image.pixel_size else "px"),
-    )
-    return dict(zip(image_columns(labels), values, strict=True))
+    image = scene.image
+    return {
+        "image": image.name,
+        "objects": len(scene),
+        **class_counts((thing.label for thing in scene), labels),
+        "partly_hidden": sum(thing.visible.area < thing.whole.area for thing in scene),
+        "touching_edge": sum(thing.whole.touches_edge for thing in scene),
+        "width": image.frame[1],
+        "height": image.frame[0],
+        "pixel_size": _side(image),
+        "unit": _unit(image),
+    }
 
 
-def dimensions(mask: Mask) -> Dimensions:
-    """The length, width and perimeter of a shape, which may bend."""
-    shape = mask.window(mask.box.grown(1))
-    # The distance to the nearest background pixel's centre overshoots the edge by a quarter pixel on average.
-    radius = ndimage.distance_transform_edt(shape) - 0.25
-    length = max(_centre_line_length(shape, radius), _span(shape))
-    return Dimensions(length, 2 * float(radius.max()), float(perimeter_crofton(shape)))
+def _side(image: Image) -> float:
+    return image.pixel_size or 1
 
 
-def _means(image: Image, visible: Mask, depth: bool) -> list[float | None]:
+def _unit(image: Image) -> str:
+    return image.unit if image.pixel_size else PIXELS
+
+
+def _rows(scene: Scene, field: Field, depth: bool) -> list[Row]:
+    rows = []
+    for number, thing in enumerate(scene, 1):
+        row = {
+            "image": scene.image.name,
+            "object": number,
+            "class": thing.label,
+            "score": float(thing.score),
+            "order": thing.order,
+            "center_x": float(thing.center[0]),
+            "center_y": float(thing.center[1]),
+            "hidden_share": thing.hidden_share,
+            "touches_edge": thing.whole.touches_edge,
+            "unit": _unit(scene.image),
+            "shape_fit": None if math.isnan(thing.shape_fit) else float(thing.shape_fit),
+            "edge_weight": field.edge_weight(thing),
+            **_geometry(thing, _side(scene.image)),
+            **_intensities(scene.image, thing.visible, depth),
+        }
+        rows.append({column: row[column] for column in OBJECT_COLUMNS})
+    return rows
+
+
+def _geometry(thing: Thing, side: float) -> Row:
+    shape, (low, high) = describe(thing.whole), thing.area_interval
+    whole, visible = side**2 * thing.whole.area, side**2 * thing.visible.area
+    return {
+        **{name: side * value if name in _LENGTHS else value for name, value in vars(shape).items()},
+        "visible_area": visible,
+        "whole_area": whole,
+        "whole_area_low": side**2 * low,
+        "whole_area_high": side**2 * high,
+        "equivalent_diameter": equivalent_diameter(whole),
+        "visible_equivalent_diameter": equivalent_diameter(visible),
+        "aspect_ratio": shape.ellipse_major / shape.ellipse_minor,
+        "feret_ratio": shape.feret_min / shape.feret_max,
+    }
+
+
+def _intensities(image: Image, visible: Mask, depth: bool) -> Row:
     """The mean stored value over all channels, then over red, green and blue where the image has them."""
+    row: Row = dict.fromkeys(("mean_intensity", "mean_red", "mean_green", "mean_blue"))
     values = image.pixels[visible.box.slices][visible.values]
     values = values[(np.isfinite(values) & ((values != 0) | (not depth))).all(1)]
-    if not len(values):
-        return [None] * 4
-    means = values.mean(0, dtype=float)[: 2 if image.padded else 3]
-    return [float(means.mean()), *[*(means.tolist() if len(means) > 1 else []), None, None, None][:3]]
-
-
-def _span(shape: NDArray[np.bool_]) -> float:
-    """The extent along the main axis: the length of a shape too round to have a centre line."""
-    points = np.argwhere(shape).astype(float)
-    points -= points.mean(0)
-    return float(np.ptp(points @ np.linalg.eigh(points.T @ points)[1][:, -1])) + 1
-
-
-def _centre_line_length(shape: NDArray[np.bool_], radius: NDArray[Any]) -> float:
-    """The longest path through the skeleton, carried on to the edge at both ends, summed over separate pieces."""
-    step = max(1, int(2 * radius.max() / THINNED_THICKNESS))
-    starts = [np.arange(0, side, step) for side in shape.shape]
-    coarse = np.maximum.reduceat(np.maximum.reduceat(radius, starts[0], 0), starts[1], 1)
-    skeleton = np.pad(skeletonize(coarse > 0), 1)
-    points = np.argwhere(skeleton)
-    graph = _neighbour_graph(skeleton, points)
-    count, piece = csgraph.connected_components(graph, directed=False)
-    length = 0.0
-    for root in (int(np.argmax(piece == number)) for number in range(count)):
-        path = points[_longest_path(graph, root)] - 1
-        along, bonus = step * np.arange(len(path)), coarse[*path.T] / STEEPEST_TAPER
-        first, last = sorted((np.argmax(bonus - along), np.argmax(bonus + along)))
-        path = path[first : last + 1]
-        corners = path[np.linspace(0, len(path) - 1, len(path) // CHORD + 2).round().astype(int)]
-        length += step * np.hypot(*np.diff(corners, axis=0).T).sum() + coarse[*path[0]] + coarse[*path[-1]]
-    return float(length)
-
-
-def _neighbour_graph(skeleton: NDArray[np.bool_], points: NDArray[np.intp]) -> csr_array:
-    """Links each pixel of a padded skeleton to its eight neighbours."""
-    index = np.cumsum(skeleton).reshape(skeleton.shape) - 1
-    around = points[:, None] + np.array([(y, x) for y in (-1, 0, 1) for x in (-1, 0, 1) if y or x])
-    source, side = np.nonzero(skeleton[around[..., 0], around[..., 1]])
-    target = index[*around[source, side].T]
-    return csr_array((np.ones(len(source)), (source, target)), shape=(len(points), len(points)))
-
-
-def _longest_path(graph: csr_array, root: int) -> list[int]:
-    """The deepest path from either far end. Searching depth first follows a closed curl all the way round."""
-    paths = []
-    for _ in range(2):
-        root = csgraph.breadth_first_order(graph, root, return_predecessors=False)[-1]
-        reached, parent = (array.tolist() for array in csgraph.depth_first_order(graph, root))
-        depth = {root: 0}
-        for node in reached[1:]:
-            depth[node] = depth[parent[node]] + 1
-        path = [max(depth, key=depth.__getitem__)]
-        while path[-1] != root:
-            path.append(parent[path[-1]])
-        paths.append(path)
-    return max(paths, key=len)
+    if len(values):
+        means = values.mean(0, dtype=float)[: 2 if image.padded else 3]
+        row |= zip(list(row), [float(means.mean()), *(means.tolist() if len(means) > 1 else [])], strict=False)
+    return row

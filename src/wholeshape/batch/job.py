@@ -10,7 +10,8 @@ from typing import Any, Literal, TypeVar
 
 import numpy as np
 
-from wholeshape.analysis import measures
+from wholeshape.analysis.field import Field
+from wholeshape.analysis.measures import measure
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
@@ -21,6 +22,7 @@ from wholeshape.formats.images import PlaneChoice, read_image
 from wholeshape.formats.paths import EXPLANATIONS, FIGURES, OVERLAYS
 from wholeshape.formats.read import Annotations, read_annotations
 from wholeshape.formats.records import to_record
+from wholeshape.formats.regions import Region
 from wholeshape.model import Model
 from wholeshape.pictures.canvas import jpeg
 from wholeshape.pictures.figure import figure
@@ -43,6 +45,7 @@ class Settings:
     unit: str = "µm"
     figure: bool = False
     explain: bool = False
+    region: Region | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_score <= 1:
@@ -66,6 +69,15 @@ class Task:
 
 
 @dataclass(frozen=True)
+class Found:
+    """`scene` holds the objects outside the field too, since they hide those inside."""
+
+    scene: Scene
+    field: Field
+    explanation: Explanation | None = None
+
+
+@dataclass(frozen=True)
 class Result:
     """`record` holds plain JSON values for the summary files. `files` are by their paths in the output folder."""
 
@@ -82,6 +94,7 @@ class Failure:
 class Job:
     model: Model
     settings: Settings
+    model_name: str = ""
 
     def __post_init__(self) -> None:
         if self.settings.explain and not isinstance(self.model.finder, ShapeFinder):
@@ -96,28 +109,43 @@ class Job:
     def labels(self) -> tuple[str, ...]:
         return self.annotations.labels if self.settings.annotations else self.model.traits.labels
 
+    @property
+    def options(self) -> dict[str, object]:
+        """The choices that shaped the results, as the report's methods name them."""
+        settings = self.settings
+        channel, plane = self.model.reading(settings.channel, settings.plane)
+        return {
+            "minimum score": settings.min_score if settings.command == "segment" else None,
+            "nearer objects": settings.near,
+            "channel": channel,
+            "plane": plane,
+            "region": settings.region and settings.region.name,
+        }
+
     def read(self, task: Task) -> Example:
         channel, plane = self.model.reading(self.settings.channel, self.settings.plane)
         if task.entry is None:
             return Example(read_image(task.path, channel=channel, plane=plane), ())
         return self.annotations.example(self.annotations.entries[task.entry], channel=channel, plane=plane)
 
-    def find(self, task: Task, given: Example) -> tuple[Scene, Explanation | None]:
+    def find(self, task: Task, given: Example) -> Found:
         assert given.image
         settings, image = self.settings, replace(given.image, name=task.name)
         image = image.with_scale(settings.pixel_size, settings.unit)
+        field = Field(image.frame, settings.region.on(image) if settings.region else None)
         if settings.command == "layers":
-            return self.model.layers(image, settings.near), None
+            return Found(self.model.layers(image, settings.near), field)
         if settings.command == "complete":
-            return self.model.complete(image, given.outlines), None
-        return self.model.segment(image, settings.min_score), self.model.explain(image) if settings.explain else None
+            return Found(self.model.complete(image, given.outlines), field)
+        scene = self.model.segment(image, settings.min_score)
+        return Found(scene, field, self.model.explain(image) if settings.explain else None)
 
     def finish(self, task: Task, given: Example | Failure) -> Result | Failure:
         return attempt(self.render, task, attempt(self.find, task, given))
 
-    def render(self, task: Task, found: tuple[Scene, Explanation | None]) -> Result:
-        scene, explanation = found
-        pictures = {OVERLAYS: overlay(scene)}
+    def render(self, task: Task, found: Found) -> Result:
+        scene, explanation = found.field.select(found.scene), found.explanation
+        pictures = {OVERLAYS: overlay(scene, found.field.region)}
         if self.settings.figure:
             pictures[FIGURES] = figure(scene)
         if explanation:
@@ -127,8 +155,7 @@ class Job:
         depth = self.settings.command == "layers" and scene.image.pixels.dtype != np.uint8
         record = {
             "coco": to_record(scene, task.path if task.path.exists() else None),
-            "objects": measures.table(scene, depth=depth),
-            "counts": measures.counts(scene, self.labels),
+            "measurement": measure(found.scene, found.field, self.model.traits, depth=depth),
         }
         return Result(record, {f"{folder}/{task.stem}.jpg": jpeg(picture) for folder, picture in pictures.items()})
 

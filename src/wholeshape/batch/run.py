@@ -3,21 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from wholeshape.analysis import measures
+from PIL import Image as Pillow
+
+from wholeshape.analysis.study import Entry, Study
 from wholeshape.batch.folder import Folder, opened
 from wholeshape.batch.job import Failure, Job, Result, Runner, Task
 from wholeshape.batch.local import run_locally
-from wholeshape.batch.tables import write_csv
+from wholeshape.batch.results import RESULT_FILES, methods_of, write_results
 from wholeshape.batch.tasks import stamps
 from wholeshape.core.errors import InputError
 from wholeshape.core.training import Progress, silent
-from wholeshape.formats.paths import IMAGES, OBJECTS
+from wholeshape.formats.paths import OVERLAYS
 from wholeshape.formats.write import WRITERS, Writer
+from wholeshape.pictures.report import thumbnail
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,8 @@ class Summary:
     objects: int
     resumed: int
     failures: tuple[str, ...]
+    to_check: tuple[tuple[str, str], ...] = ()
+    """The images whose results are in doubt, each with the reason."""
 
 
 def run(
@@ -51,7 +56,7 @@ def run(
     failures: dict[str, str] = {}
     with opened(output) as folder:
         folder.check_no_input([*sources, *(task.path for task in tasks)])
-        folder.check_free([OBJECTS, IMAGES, *(writer.target for writer in writers), *job.settings.subfolders])
+        folder.check_free([*RESULT_FILES, *(writer.target for writer in writers), *job.settings.subfolders])
         if not overwrite:
             _check_same_batch(folder, tasks)
         wanted = stamps(job, tasks)
@@ -75,8 +80,10 @@ def run(
         if not done:
             return Summary(0, 0, 0, tuple(failures.values()))
         make_room()
-        objects = _summarise(job, tasks, failures, folder, writers)
-    return Summary(len(done), objects, resumed, tuple(failures.values()))
+        study = _summarise(job, tasks, failures, folder, writers)
+    objects = sum(row.get("objects", 0) for row in study.rows)
+    to_check = tuple((row["image"], row["check"]) for row in study.to_check)
+    return Summary(len(done), objects, resumed, tuple(failures.values()), to_check)
 
 
 def _check_same_batch(folder: Folder, tasks: Sequence[Task]) -> None:
@@ -92,20 +99,22 @@ def _check_same_batch(folder: Folder, tasks: Sequence[Task]) -> None:
 
 def _summarise(
     job: Job, tasks: Sequence[Task], failures: Mapping[str, str], folder: Folder, writers: Sequence[Writer]
-) -> int:
-    """Stream the journal into the summary files, in the order of the tasks. Returns the number of objects."""
+) -> Study:
+    """Stream the journal into the summary files, in the order of the tasks."""
 
-    def recorded(part: str) -> Iterator[Any]:
-        return (folder.record(task.stem)[part] for task in tasks if task.stem not in failures)
+    def entries() -> Iterator[Entry]:
+        for task in tasks:
+            error = failures.get(task.stem)
+            yield Entry(task.name, task.path, None if error else folder.record(task.stem)["measurement"], error)
 
-    def counts(task: Task) -> measures.Row:
-        error = failures.get(task.stem)
-        return {"image": task.name, "error": error} if error else folder.record(task.stem)["counts"]
+    def small_overlay(at: int) -> bytes | None:
+        with suppress(OSError), Pillow.open(folder.path / OVERLAYS / f"{tasks[at].stem}.jpg") as picture:
+            return thumbnail(picture)
+        return None
 
     for writer in writers:
         with folder.writing(writer.target) as path:
-            writer.write(path, recorded("coco"), job.labels)
-    with folder.writing(IMAGES) as path:
-        write_csv(path, [*measures.image_columns(job.labels), "error"], map(counts, tasks))
-    with folder.writing(OBJECTS) as path:
-        return write_csv(path, measures.OBJECT_COLUMNS, (row for rows in recorded("objects") for row in rows))
+            records = (folder.record(task.stem)["coco"] for task in tasks if task.stem not in failures)
+            writer.write(path, records, job.labels)
+    methods = methods_of(job.model, job.settings.command, job.options, job.model_name)
+    return write_results(entries, folder.writing, job.labels, methods, small_overlay)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -20,8 +21,12 @@ from wholeshape.formats.read import Annotations
 LONGEST_NAME = 200  # bytes: most file systems allow 255, and a number and an extension may follow
 
 
-def image_tasks(images: Iterable[str | Path], output: Path) -> list[Task]:
-    files = find_images(images, exclude=output)
+def image_tasks(images: Iterable[str | Path], output: Path, besides: str | None = None) -> list[Task]:
+    """`besides` may be the path of a file to leave out."""
+    unwanted = besides and os.path.realpath(besides)
+    files = [file for file in find_images(images, exclude=output) if os.path.realpath(file.path) != unwanted]
+    if not files:
+        raise InputError(f"{besides}: it is the region, and there is no other image")
     names = [_text(file.name) for file in files]
     return [
         Task(name, stem, file.path.absolute()) for file, name, stem in zip(files, names, file_stems(names), strict=True)
@@ -66,6 +71,7 @@ def stamps(job: Job, tasks: Sequence[Task]) -> dict[str, str]:
     A file's change time cannot be set back, so it shows any edit, and a large batch need not be read to be checked.
     """
     shared = hashlib.sha256(ascii((version("wholeshape"), job.model.fingerprint, job.settings, job.labels)).encode())
+    shared.update(ascii(job.settings.region and job.settings.region.shape).encode())
     found = {}
     for task in tasks:
         digest, file = shared.copy(), task.path

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from cyclopts import App, CycloptsError, Parameter
 
 from wholeshape.cli import batches, scoring, serving, teaching
-from wholeshape.cli.terminal import complain
+from wholeshape.cli.terminal import allow_any_text, complain
 from wholeshape.core.errors import InputError
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
@@ -41,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Whatever a user can cause is told in one line."""
     for name, value in TORCH_SETTINGS.items():
         os.environ.setdefault(name, value)
+    allow_any_text()
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
     except CycloptsError as error:

@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from cyclopts import Parameter
 
 import wholeshape
-from wholeshape.cli.options import Channel, Device, Plane, Weights
-from wholeshape.cli.terminal import complain, progress_bars, say
+from wholeshape.cli.options import Channel, Device, Plane, Weights, expanded
+from wholeshape.cli.terminal import complain, one_line, progress_bars, say
 from wholeshape.core.errors import InputError
 
 if TYPE_CHECKING:
     from wholeshape.batch.job import Runner
+    from wholeshape.batch.run import Summary
 
 Format = Literal["coco-visible", "yolo", "labelme", "imagej", "tiff"]
+MOST_NAMED = 10  # images to check, in the last lines
 ModelFile = Annotated[Path, Parameter(help="A file that fit wrote.")]
 Images = Annotated[
     Path, Parameter(help="Files, folders, or a COCO file, of which only the image list is read.", required=True)
@@ -29,11 +31,12 @@ class Options:
     """What every batch takes.
 
     Args:
-        output: The folder for annotations.json, objects.csv, images.csv and the pictures.
+        output: The folder for report.html, the tables, the outlines and the pictures.
         format: Also write the results for another tool. It may be given more than once.
         figure: Also draw four panels for each image: input, visible, completed and order.
         pixel_size: The side of a pixel, for a table in real units. It overrules the size in an OME-TIFF file.
         unit: The unit of --pixel-size.
+        region: Count only here: X,Y,WIDTH,HEIGHT in pixels, a mask image, or an ImageJ .roi or RoiSet.zip.
         overwrite: Remove the results of other images from the output folder.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
     """
@@ -43,6 +46,7 @@ class Options:
     figure: bool = False
     pixel_size: float | None = None
     unit: str = "µm"
+    region: str | None = None
     channel: Channel = None
     plane: Plane = None
     overwrite: bool = False
@@ -60,7 +64,7 @@ def segment(
         min_score: Leave out objects scored lower. From 0.5 on, an object is more likely real than not.
         explain: Also draw the steps of the paper's finder, for a model taught with --preset paper.
     """
-    return _run(model, images, options, command="segment", min_score=min_score, explain=explain)
+    return _run(model, expanded(images), options, command="segment", min_score=min_score, explain=explain)
 
 
 def layers(
@@ -71,7 +75,7 @@ def layers(
     Args:
         near: How nearer objects look: by default bright in 8-bit images, and dark in measured depth.
     """
-    return _run(model, images, options, command="layers", near=near)
+    return _run(model, expanded(images), options, command="layers", near=near)
 
 
 def complete(model: ModelFile, annotations: Path, /, *, options: Options) -> int:
@@ -88,13 +92,16 @@ def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular:
         from wholeshape.batch.job import Job, Settings
         from wholeshape.batch.run import run
         from wholeshape.batch.tasks import annotation_tasks, image_tasks
-        from wholeshape.formats.annotations import counted
+        from wholeshape.formats.regions import Region
 
         shared = {name: getattr(options, name) for name in ("figure", "pixel_size", "unit", "channel", "plane")}
-        settings = Settings(**shared, **particular)
-        tasks = [] if settings.annotations else image_tasks(sources, options.output)
+        region = None if options.region is None else Region.of(options.region)
+        settings = Settings(**shared, **particular, region=region)
+        # A region's mask may lie among the images, and is none of them.
+        tasks = [] if settings.annotations else image_tasks(sources, options.output, besides=options.region)
         # With a scheduler the device is the workers', and this machine need not have one like it.
-        job = Job(wholeshape.load(model, options.weights, "cpu" if options.scheduler else options.device), settings)
+        loaded = wholeshape.load(model, options.weights, "cpu" if options.scheduler else options.device)
+        job = Job(loaded, settings, model.name)
         if settings.annotations:
             tasks = annotation_tasks(job.annotations)
             sources = (*sources, *{entry.source for entry in job.annotations.entries})
@@ -113,12 +120,25 @@ def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular:
                 report=complain,
             )
     if summary.images:
-        remarks = [f"{summary.resumed} done before"] * bool(summary.resumed)
-        remarks += [f"{len(summary.failures)} more skipped"] * bool(summary.failures)
-        aside = f" ({', '.join(remarks)})" if remarks else ""
-        found = f"{counted(summary.objects, 'object')} in {counted(summary.images, 'image')}"
-        say(f"Wrote {found}{aside} to {options.output}")
+        _conclude(summary, options.output)
     return int(bool(summary.failures))
+
+
+def _conclude(summary: "Summary", output: Path) -> None:
+    from wholeshape.batch.results import REPORT
+    from wholeshape.formats.annotations import counted
+
+    remarks = [f"{summary.resumed} done before"] * bool(summary.resumed)
+    remarks += [f"{len(summary.failures)} more skipped"] * bool(summary.failures)
+    aside = f" ({', '.join(remarks)})" if remarks else ""
+    say(f"Wrote {counted(summary.objects, 'object')} in {counted(summary.images, 'image')}{aside} to {output}")
+    say(f"Open {output / REPORT}")
+    if summary.to_check:
+        say(f"Look at the overlays of {counted(len(summary.to_check), 'image')} before you use the numbers:")
+    for name, reason in summary.to_check[:MOST_NAMED]:
+        say(f"  {one_line(name)}: {reason}")
+    if summary.to_check[MOST_NAMED:]:
+        say(f"  and {len(summary.to_check) - MOST_NAMED:,} more, in the check column of images.csv")
 
 
 def _runner(options: Options) -> AbstractContextManager["Runner"]:

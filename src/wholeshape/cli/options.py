@@ -1,7 +1,9 @@
 """Options that several commands share, and the check of a file that a command is about to write."""
 
+import glob
+import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -20,6 +22,16 @@ Plane = Annotated[
     int | Literal["max"] | None,
     Parameter(help="The plane of a stack to use, from 0, or 'max' for the brightest over all.", show_choices=False),
 ]
+
+
+def expanded(paths: Iterable[Path]) -> tuple[Path, ...]:
+    """Windows' shells leave * and ? to the program. A file of that very name wins, and brackets are plain text."""
+
+    def matches(path: Path) -> list[str]:
+        pattern = str(path).replace("[", "[[]")
+        return [] if os.path.lexists(path) else sorted(glob.glob(pattern, recursive=True))  # noqa: PTH207 - it may be absolute
+
+    return tuple(Path(match) for path in paths for match in matches(path) or [str(path)])
 
 
 def check_writable(path: Path, kind: str, is_ours: Callable[[Path], bool]) -> None:

@@ -87,19 +87,21 @@ def _is_model(path: Path) -> bool:
 def demo(
     *,
     output: Annotated[Path, Parameter(alias="-o")] = Path("wholeshape-demo"),
+    objects: Literal["fish", "particles"] = "fish",
     preset: Preset = "default",
     effort: Effort = "quick",
     weights: Weights = None,
     device: Device = None,
 ) -> None:
-    """Teach, segment, score and draw, on generated fish.
+    """Teach, segment, score and draw, on generated images.
 
     Args:
         output: The folder for the data, the model and the results.
+        objects: Fish in photos, or heaps of particles in micrographs.
     """
     with progress_bars() as progress:
         scores = wholeshape.demo(
-            output, preset=preset, effort=effort, weights=weights, device=device, progress=progress
+            output, objects=objects, preset=preset, effort=effort, weights=weights, device=device, progress=progress
         )
     say(f"Taught from {output / 'teach'}, and scored on {output / 'test'}, in per cent:\n{scores}")
-    say(f"Open {output / 'figure.jpg'}. The table and a picture of each image are in {output / 'results'}.")
+    say(f"Open {output / 'figure.jpg'} and {output / 'results' / 'report.html'}.")

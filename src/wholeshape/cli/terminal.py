@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -10,15 +11,24 @@ from contextlib import contextmanager
 LOG_SECONDS = 30  # between lines of progress, where there is no terminal to draw a bar on
 
 
+def allow_any_text() -> None:
+    """A letter that the console's encoding lacks is then printed as its code, whoever prints it."""
+    for stream in sys.stdout, sys.stderr:
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+
+
+def one_line(text: str) -> str:
+    """Whatever a file's name holds."""
+    return "".join(c if c.isprintable() else " " for c in text)
+
+
 def complain(message: str) -> None:
-    """One line, whatever a file's name holds."""
-    print("wholeshape:", "".join(c if c.isprintable() else " " for c in message), file=sys.stderr)
+    print("wholeshape:", one_line(message), file=sys.stderr)
 
 
 def say(text: object) -> None:
-    """Print, even names that the terminal's encoding lacks."""
-    encoding = sys.stdout.encoding or "utf-8"
-    print(str(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
+    print(text, flush=True)
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Generated scenes with known truth: fish and starfish that overlap, as photos, flat shading or measured depth.
+"""Generated scenes with known truth: fish and starfish as photos, flat shading or depth, and heaps of particles.
 
 Every function is seeded, and returns examples whose outlines have a whole mask, a visible mask and an order.
 """
@@ -27,6 +27,7 @@ SIZE_SPREAD = 0.15  # objects are up to this much smaller or larger than the siz
 TILT = 0.3  # radians that an object leans either way, unless it turns freely
 LEAST_VISIBLE = 0.5  # no object is hidden more than this, so each can be recognised
 SCHOOLING = 0.7  # the share of objects placed against another one
+LEAST_VISIBLE_IN_HEAP = 0.3
 TRIES = 50  # places tried for an object before the scene counts as full
 
 # A fish facing right: nose, back and dorsal fin, tail, belly and its fin.
@@ -65,9 +66,21 @@ def _starfish_skin(at: Points, rng: np.random.Generator) -> NDArray[Any]:
     return body * (1 - 0.3 * np.abs(at))[..., None] + 0.3 * spots[..., None]
 
 
+def _particle_outline(rng: np.random.Generator) -> Points:
+    turns = (np.arange(9) + rng.uniform(-0.3, 0.3, 9)) / 9
+    corners: Points = (np.exp(2j * np.pi * turns) * rng.uniform(0.93, 1.07, 9)).astype(complex)
+    return corners - 1j * corners.imag * rng.uniform(0, 0.3)
+
+
+def _particle_skin(at: Points, rng: np.random.Generator) -> NDArray[Any]:
+    """Brighter towards the rim and on one side, as in an electron micrograph."""
+    return (rng.uniform(0.4, 0.65) + 0.3 * np.abs(at) ** 3 + 0.06 * at.real)[..., None]
+
+
 _KINDS: dict[str, tuple[Callable[..., Points], Callable[..., NDArray[Any]]]] = {
     "fish": (_fish_outline, _fish_skin),
     "starfish": (_starfish_outline, _starfish_skin),
+    "particle": (_particle_outline, _particle_skin),
 }
 
 
@@ -85,6 +98,27 @@ class _Sprite:
         rows, columns = np.ogrid[self.cover.box.slices]
         at = (columns + 1j * rows - self.origin) / self.pose
         return _KINDS[self.label][1](-at.conj() if self.mirrored else at, rng)
+
+
+class _Pile:
+    """Objects from back to front, and the number (from 1) of the one that shows at each pixel."""
+
+    def __init__(self, frame: Frame, most: int, least_visible: float) -> None:
+        self.sprites: list[_Sprite] = []
+        self.front, self.least_visible = np.zeros(frame, np.int32), least_visible
+        self.spare = np.append(np.inf, np.zeros(most))  # how many more pixels each object may lose
+
+    def add(self, sprite: _Sprite) -> bool:
+        """Lay it on top, unless it misses the image or would hide too much of another."""
+        mask = sprite.cover.above()
+        lost = np.bincount(self.front[mask.box.slices][mask.values], minlength=len(self.spare))
+        if not mask or (lost > self.spare).any():
+            return False
+        self.sprites.append(sprite)
+        self.front[mask.box.slices][mask.values] = len(self.sprites)
+        self.spare -= lost
+        self.spare[len(self.sprites)] = (1 - self.least_visible) * mask.area
+        return True
 
 
 def scenes(
@@ -109,14 +143,44 @@ def scenes(
     for index in range(count):
         rng = np.random.default_rng([seed, index])
         sprites, front = _arrange(int(rng.integers(objects[0], objects[1] + 1)), frame, size, labels, rotate, rng)
-        outlines = []
-        for order, (number, sprite) in enumerate(reversed(list(enumerate(sprites, 1))), 1):
-            whole = sprite.cover.above()
-            visible = Mask.from_crop(front[whole.box.slices] == number, whole.box.top, whole.box.left, frame)
-            outlines.append(Outline(whole, sprite.label, whole=True, visible=visible, order=order))
         image = Image(paint[style](sprites, front, size, rng), f"{style}-{seed}-{index:03}.png")
-        examples.append(Example(image, tuple(outlines)))
+        examples.append(Example(image, _outlines(sprites, front)))
     return examples
+
+
+def heaps(
+    count: int,
+    *,
+    seed: int = 0,
+    frame: Frame = (320, 448),
+    objects: int = 150,
+    size: float = 26.0,
+    spread: float = 0.25,
+) -> list[Example]:
+    """Grey micrographs of particles that lie on one another, and that the image's edge may cut.
+
+    Sizes are log-normal, with the median `size` and about this `spread` in the logarithm. Each particle falls anywhere
+    but where it would all but bury another, so a frame that is full holds fewer than `objects`.
+    """
+    examples = []
+    for index in range(count):
+        rng, pile = np.random.default_rng([seed, index]), _Pile(frame, objects, LEAST_VISIBLE_IN_HEAP)
+        for own in size * rng.lognormal(0, spread, objects):
+            places = rng.uniform(-size, np.add(frame, size), (TRIES, 2))
+            any(pile.add(_sprite("particle", complex(x, y), own, True, frame, rng)) for y, x in places)
+        floor = 0.12 + 0.02 * _noise(frame, (size, size), rng)[..., None]
+        pixels = _painted(floor, pile.sprites, size, rng)
+        examples.append(Example(Image(pixels, f"heap-{seed}-{index:03}.png"), _outlines(pile.sprites, pile.front)))
+    return examples
+
+
+def _outlines(sprites: list[_Sprite], front: NDArray[np.int32]) -> tuple[Outline, ...]:
+    outlines = []
+    for order, (number, sprite) in enumerate(reversed(list(enumerate(sprites, 1))), 1):
+        whole = sprite.cover.above()
+        visible = Mask.from_crop(front[whole.box.slices] == number, whole.box.top, whole.box.left, whole.frame)
+        outlines.append(Outline(whole, sprite.label, whole=True, visible=visible, order=order))
+    return tuple(outlines)
 
 
 def silhouettes(count: int, *, seed: int = 0, size: float = 44.0, label: str = "fish") -> list[NDArray[np.bool_]]:
@@ -148,28 +212,20 @@ def _sprite(label: str, origin: complex, size: float, rotate: bool, frame: Frame
 def _arrange(
     count: int, frame: Frame, size: float, labels: Sequence[str], rotate: bool, rng: np.random.Generator
 ) -> tuple[list[_Sprite], NDArray[np.int32]]:
-    """Objects from back to front, and the number (from 1) of the one that shows at each pixel."""
-    sprites: list[_Sprite] = []
-    front = np.zeros(frame, np.int32)
-    spare = np.zeros(count + 1)  # how many more pixels each object may lose
-    spare[0] = np.inf
-    for number in range(1, count + 1):
+    """A school of objects that the image's edge does not cut."""
+    pile = _Pile(frame, count, LEAST_VISIBLE)
+    for _ in range(count):
         for _ in range(TRIES):
             origin = complex(rng.uniform(0, frame[1]), rng.uniform(0, frame[0]))
-            if sprites and rng.random() < SCHOOLING:
-                origin = sprites[rng.integers(len(sprites))].origin + size * complex(*rng.normal(0, (0.9, 0.6)))
+            if pile.sprites and rng.random() < SCHOOLING:
+                beside = pile.sprites[rng.integers(len(pile.sprites))]
+                origin = beside.origin + size * complex(*rng.normal(0, (0.9, 0.6)))
             sprite = _sprite(labels[int(rng.integers(len(labels)))], origin, size, rotate, frame, rng)
-            mask = sprite.cover.above()
-            lost = np.bincount(front[mask.box.slices][mask.values], minlength=len(spare))
-            if mask and not mask.touches_edge and (lost <= spare).all():
-                sprites.append(sprite)
-                front[mask.box.slices][mask.values] = number
-                spare -= lost
-                spare[number] = (1 - LEAST_VISIBLE) * mask.area
+            if not sprite.cover.above().touches_edge and pile.add(sprite):
                 break
         else:
             break
-    return sprites, front
+    return pile.sprites, pile.front
 
 
 def _noise(frame: Frame, grain: tuple[float, float], rng: np.random.Generator) -> NDArray[np.float32]:
@@ -184,6 +240,12 @@ def _photo(sprites: list[_Sprite], front: NDArray[Any], size: float, rng: np.ran
     weed = (_noise(frame, (1.5 * size, size / 5), rng) - 0.8).clip(0, 0.4)[..., None] * 2
     pixels = water + (np.array([0.15, 0.45, 0.2], np.float32) - water) * weed
     pixels *= 1 + 0.12 * _noise(frame, (size, size), rng)[..., None]
+    return _painted(pixels, sprites, size, rng)
+
+
+def _painted(pixels: NDArray[Any], sprites: list[_Sprite], size: float, rng: np.random.Generator) -> NDArray[np.uint8]:
+    """The objects and their shadows on a background, with a camera's noise."""
+    frame = pixels.shape[0], pixels.shape[1]
     for sprite in sprites:
         box = sprite.cover.box
         shadow = sprite.cover.moved(round(size / 25), round(size / 40), frame)

@@ -1,9 +1,10 @@
-"""`demo`: the main job from end to end, on generated fish."""
+"""`demo`: the main job from end to end, on generated fish or particles."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Literal
 
 from PIL import Image as Pillow
 
@@ -25,13 +26,14 @@ from wholeshape.pictures.canvas import jpeg
 from wholeshape.pictures.figure import figure
 from wholeshape.presets import Preset
 
-TAUGHT_SCENES, TEST_SCENES = 12, 12
-MODEL, FIGURE = "fish.wsm", "figure.jpg"
+TAUGHT_SCENES, TEST_SCENES, TEST_HEAPS = 12, 12, 4
+FIGURE = "figure.jpg"
 
 
 def demo(
     folder: PathLike = "wholeshape-demo",
     *,
+    objects: Literal["fish", "particles"] = "fish",
     preset: Preset = "default",
     effort: Effort = "quick",
     weights: PathLike | None = None,
@@ -39,19 +41,22 @@ def demo(
     progress: Progress = silent,
 ) -> Evaluation:
     """Teach, segment, score and draw. The folder gets the data and the model too, to try the commands on."""
-    root = Path(folder)
-    taught, tests = gallery.scenes(TAUGHT_SCENES, seed=1, objects=(1, 3)), gallery.scenes(TEST_SCENES, seed=2)
+    root, model_name = Path(folder), f"{objects}.wsm"
+    if objects == "fish":
+        taught, tests = gallery.scenes(TAUGHT_SCENES, seed=1, objects=(1, 3)), gallery.scenes(TEST_SCENES, seed=2)
+    else:
+        taught, tests = gallery.heaps(1, seed=1, frame=(160, 224), objects=50), gallery.heaps(TEST_HEAPS, seed=2)
     with opened(root) as output:
-        output.check_free(["teach", "test", MODEL, FIGURE, CURVE])
+        output.check_free(["teach", "test", model_name, FIGURE, CURVE])
         model = fit(taught, preset=preset, effort=effort, weights=weights, device=device, progress=progress)
-        with output.writing(MODEL, None) as draft:
+        with output.writing(model_name, None) as draft:
             draft.write_bytes(model.to_bytes())
         save_examples(taught, output, "teach")
         save_examples(tests, output, "test")
 
         results = root / "results"
         tasks = image_tasks([root / "test"], results)
-        summary = run(Job(model, Settings()), tasks, results, progress=progress)
+        summary = run(Job(model, Settings(), model_name), tasks, results, progress=progress)
         if summary.failures:
             raise InputError(summary.failures[0])
         scores = evaluate(root / "test" / RESULTS, results)

@@ -17,7 +17,7 @@ from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Outline
-from wholeshape.core.masks import Frame
+from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry, Marks
 from wholeshape.formats.atomic import atomic
@@ -85,6 +85,16 @@ def read(path: Path, files: Sequence[Path]) -> Annotations:
         locate = partial(Path, image) if image else lambda: None
         entries[key] = Entry(name, file, decode, locate, about.get("frame"), drawings[key].extent, negative=not rois)
     return Annotations(path, "ImageJ ROIs", list(entries.values()), tuple(tally.labels), tally.notes(path))
+
+
+def area(path: Path, frame: Frame) -> Mask | None:
+    """The pixels that a file's ROIs enclose, rectangles too. None if they are all lines and points."""
+    drawing = Drawing(Tally())
+    with reading(path, "ImageJ ROI file"):
+        for roi in _load(path)[0]:
+            _draw(drawing, roi)
+        masks = [outline.mask for outline in drawing.marks(frame).outlines]
+    return Mask.union(masks, frame) if drawing.objects else None
 
 
 def _key(path: PurePath) -> tuple[str, ...]:

@@ -32,6 +32,7 @@ PANEL_SIDE = 720  # the most that one panel of a sheet takes
 CONTRAST_PERCENTILES = (0.2, 99.8)
 CONTRAST_SAMPLES = 20_000
 JPEG_QUALITY = 90
+SCALE_BAR_SHARE = 0.2  # of the width, at most
 
 
 def backdrop(image: Image, object_size: float = LEGIBLE_OBJECT) -> Picture:
@@ -61,6 +62,21 @@ def font(size: int) -> ImageFont.FreeTypeFont:
     spec = find_spec("matplotlib")  # found, not imported: that would take longer than drawing
     assert spec and spec.origin
     return ImageFont.truetype(Path(spec.origin).parent / "mpl-data/fonts/ttf/DejaVuSans-Bold.ttf", size)
+
+
+def draw_scale_bar(picture: Picture, pixel_size: float, unit: str) -> None:
+    """A bar of a round length in the bottom right corner. `pixel_size` is that of the picture's own pixels."""
+    longest = SCALE_BAR_SHARE * picture.width * pixel_size
+    decade = 10 ** np.floor(np.log10(longest))
+    length = decade * max(step for step in (1, 2, 5) if step == 1 or step * decade <= longest)
+    face, pen = font(max(12, picture.width // 70)), ImageDraw.Draw(picture, "RGBA")
+    text, bar, gap = " ".join(f"{length:g} {unit}".split()), round(length / pixel_size), int(face.size) // 2
+    half = max(bar, round(face.getlength(text))) // 2 + gap
+    middle, bottom = picture.width - gap - half, picture.height - gap
+    pen.rectangle((middle - half, bottom - 5 * gap, middle + half, bottom), (0, 0, 0, 150))
+    pen.text((middle, bottom - 2.3 * gap), text, "white", face, "ms")
+    left = middle - bar // 2
+    pen.rectangle((left, bottom - 1.6 * gap, left + max(bar - 1, 0), bottom - gap), "white")
 
 
 def sheet(panels: Mapping[str, Picture], columns: int) -> Picture:

@@ -25,7 +25,7 @@ def figure(scene: Scene, columns: int = 4) -> Picture:
         draw_region(ordered, thing.whole, (grey, grey, grey), 255 if thing.order else DARKEST, 1)
     for index, thing in enumerate(scene):
         draw_region(ordered, thing.whole, colour_of(index), 0, 1)
-    draw_tags(ordered, scene, [str(thing.order or "–") for thing in scene], scale=1.5)
+    draw_tags(ordered, scene, [[str(thing.order or "–")] for thing in scene], scale=1.5)
     return sheet(
         {"Input": image, "Visible": visible, "Completed": completed, "Order (1 is in front)": ordered}, columns
     )

@@ -1,12 +1,14 @@
 """A scene drawn over its image.
 
 What shows is tinted, inside a solid line. What is hidden is hatched, as strongly as it is probable, inside a dotted
-line. Each object is tagged with its order (or, if it has none, its row in the table) and its score.
+line. Each object is tagged with its order (or, if it has none, its row in the table) and its score, where there is
+room. A crowd has no hatching and no scores.
 """
 
 from __future__ import annotations
 
 import io
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,9 @@ from PIL import Image as Pillow
 from PIL import ImageDraw
 
 from wholeshape.core.examples import DEFAULT_LABEL
-from wholeshape.core.masks import Box, Crop, Frame
+from wholeshape.core.masks import Box, Crop, Frame, Mask
 from wholeshape.core.scene import Scene, Thing
-from wholeshape.pictures.canvas import PALETTE, Colour, Picture, backdrop, font
+from wholeshape.pictures.canvas import PALETTE, Colour, Picture, backdrop, draw_scale_bar, font
 
 TINT = 50  # of 255: the object's own texture must stay readable
 HATCH_PERIOD = 6  # in line widths
@@ -25,21 +27,35 @@ SIZE_PER_LINE_WIDTH = 70  # lines thicken with the objects
 SMALLEST_TEXT = 10
 TEXT_PER_SIZE = 0.08
 FEW = 8  # up to this many objects of one class are each tagged with its name
+CROWD = 40  # objects; with more, hatching and scores would hide the image
+TAG_SHARE = 0.2  # the most of what shows of an object that its tag may cover, unless objects are few
 NOTEBOOK_SIDE = 1200
 
 
-def overlay(scene: Scene) -> Picture:
-    """The picture to check a result by."""
+def overlay(scene: Scene, region: Mask | None = None) -> Picture:
+    """The picture to check a result by. What lies outside the `region` is dimmed."""
     picture = backdrop(scene.image, _typical_size(scene))
+    if region is not None:
+        _draw_field(picture, region)
     draw_visible(picture, scene)
     draw_hidden(picture, scene)
     labels = {thing.label for thing in scene}
     named = len(labels) > 1 or (len(scene) <= FEW and DEFAULT_LABEL not in labels)
-    tags = [
-        f"{thing.order or n}: {thing.label + ' ' if named else ''}{thing.score:.2f}" for n, thing in enumerate(scene, 1)
-    ]
-    draw_tags(picture, scene, tags)
+
+    def tags(thing: Thing, number: int) -> list[str]:
+        name = f" {thing.label}" if named else ""
+        return [f"{number}:{name} {thing.score:.2f}"] * (len(scene) <= CROWD) + [f"{number}{name}", str(number)]
+
+    draw_tags(picture, scene, [tags(thing, thing.order or n) for n, thing in enumerate(scene, 1)])
+    if scene.image.pixel_size:
+        draw_scale_bar(picture, scene.image.pixel_size / _zoom(picture, scene.image.frame), scene.image.unit)
     return picture
+
+
+def _draw_field(picture: Picture, region: Mask) -> None:
+    whole, zoom = Box.of(region.frame), _zoom(picture, region.frame)
+    _paint(picture, (0, 0, 0), whole, zoom, ~_enlarged(region, whole, zoom) // 2)
+    draw_region(picture, region, (255, 255, 255), 0, max(1, max(picture.size) // 600))
 
 
 def png(scene: Scene) -> bytes:
@@ -76,32 +92,40 @@ def draw_hidden(picture: Picture, scene: Scene) -> None:
         box = box.grown(line + 1)
         seen, whole = (_enlarged(mask, box, zoom) > 127 for mask in (thing.visible, thing.whole))
         rows, columns = np.ogrid[: seen.shape[0], : seen.shape[1]]
-        # Neighbours in depth are hatched crosswise, so two hidden parts at one place can be told apart.
-        period = HATCH_PERIOD * line
-        stripes = (rows % period).astype(np.int16) == ((columns if index % 2 else -columns) % period).astype(np.int16)
-        for _ in range(line - 1):
-            stripes |= np.roll(stripes, 1, 1)
-        belief = _enlarged(thing.belief, box, zoom) * ~seen
-        _paint(picture, (0, 0, 0), box, zoom, belief // 3)  # a shade, so that the hatching shows on any colour
-        alpha = belief * stripes
+        alpha = np.zeros(seen.shape, np.uint8)
+        if len(scene) <= CROWD:
+            belief = _enlarged(thing.belief, box, zoom) * ~seen
+            _paint(picture, (0, 0, 0), box, zoom, belief // 3)  # a shade, so that the hatching shows on any colour
+            # Neighbours in depth are hatched crosswise, so two hidden parts at one place can be told apart.
+            period = HATCH_PERIOD * line
+            across = ((columns if index % 2 else -columns) % period).astype(np.int16)
+            stripes = (rows % period).astype(np.int16) == across
+            for _ in range(line - 1):
+                stripes |= np.roll(stripes, 1, 1)
+            alpha = belief * stripes
         rim, dots = _rim(whole, line), (rows // (2 * line) % 2 == 0) ^ (columns // (2 * line) % 2 == 0)
         alpha[rim] = 255 * dots[rim]
         alpha[seen] = 0
         _paint(picture, colour_of(index), box, zoom, alpha)
 
 
-def draw_tags(picture: Picture, scene: Scene, tags: list[str], scale: float = 1.0) -> None:
-    """Write a tag on what shows of each object."""
+def draw_tags(picture: Picture, scene: Scene, tags: Sequence[Sequence[str]], scale: float = 1.0) -> None:
+    """On what shows of each object, write the first of its tags that there is room for, if any."""
     zoom, pen = _zoom(picture, scene.image.frame), ImageDraw.Draw(picture)
     face = font(round(scale * max(SMALLEST_TEXT, zoom * _typical_size(scene) * TEXT_PER_SIZE)))
-    for index, (thing, tag) in reversed(list(enumerate(zip(scene, tags, strict=True)))):
-        tag = " ".join(tag.split())
-        x, y = (zoom * (at + 0.5) for at in _middle(thing))
-        half_width, half_height = face.getlength(tag) / 2 + 2, 0.65 * face.size
-        x = max(half_width, min(x, picture.width - half_width))
-        y = max(half_height, min(y, picture.height - half_height))
-        pen.rectangle((x - half_width, y - half_height, x + half_width, y + half_height), (20, 20, 20))
-        pen.text((x, y), tag, colour_of(index), face, anchor="mm")
+    taken = np.zeros(picture.size[::-1], bool)
+    for index, (thing, choices) in enumerate(zip(scene, tags, strict=True)):
+        room = TAG_SHARE * zoom**2 * thing.visible.area if len(scene) > FEW else np.inf
+        for tag in (" ".join(choice.split()) for choice in choices):
+            shape = round(1.2 * face.size), round(face.getlength(tag)) + 3
+            if shape[0] * shape[1] > room:
+                continue
+            box = Box.centred([zoom * (at + 0.5) for at in _middle(thing)[::-1]], shape, taken.shape)
+            if not taken[box.slices].any():
+                taken[box.slices] = True
+                pen.rectangle((box.left, box.top, box.right - 1, box.bottom - 1), (20, 20, 20))
+                pen.text(((box.left + box.right) / 2, (box.top + box.bottom) / 2), tag, colour_of(index), face, "mm")
+                break
 
 
 def _typical_size(scene: Scene) -> float:
@@ -113,7 +137,8 @@ def _zoom(picture: Picture, frame: Frame) -> int:
 
 
 def _line_width(picture: Picture, scene: Scene) -> int:
-    return max(1, round((_zoom(picture, scene.image.frame) * _typical_size(scene) / SIZE_PER_LINE_WIDTH) ** 0.75))
+    zoom = _zoom(picture, scene.image.frame)
+    return max(min(zoom, 2), round((zoom * _typical_size(scene) / SIZE_PER_LINE_WIDTH) ** 0.75))
 
 
 def _middle(thing: Thing) -> tuple[int, int]:

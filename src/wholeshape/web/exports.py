@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import math
 import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -45,8 +44,7 @@ def _readable(editor: Editor) -> Iterator[Scene]:
 
 def _objects(editor: Editor, path: Path) -> None:
     rows = (row for scene in _readable(editor) for row in measures.table(scene))
-    known = (row | {"shape_fit": None} if math.isnan(row["shape_fit"]) else row for row in rows)
-    write_csv(path, measures.OBJECT_COLUMNS, known)
+    write_csv(path, measures.OBJECT_COLUMNS, rows)
 
 
 def _images(editor: Editor, path: Path) -> None:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from wholeshape.analysis.evaluation.objects import f1, object_means
+from wholeshape.analysis.evaluation.objects import f1, object_means, reported_numbers
 from wholeshape.analysis.evaluation.pairing import Source, compare, outlined, pair_images
 from wholeshape.analysis.evaluation.precision import Curve, average_precision, curves
 from wholeshape.core.contract import SAME_OBJECT
@@ -15,6 +15,10 @@ from wholeshape.core.examples import Example
 from wholeshape.teaching.traits import masks_are_whole
 
 MEANINGS = {
+    "count_error": "how far the images' counts are out, of the true count (0 is right)",
+    "d10_bias": "how much too large D10 is, the size of the small objects (0 is right)",
+    "d50_bias": "the same for D50, the median size",
+    "d90_bias": "the same for D90, the size of the large objects",
     "ap": "mask AP over IoU 0.5 to 0.95",
     "ap50": "mask AP at IoU 0.5",
     "visible_ap": "mask AP on what shows",
@@ -77,7 +81,7 @@ def evaluate(truth: Source, result: Source) -> Evaluation:
     shares = {"ap": average_precision(comparisons), "ap50": average_precision(comparisons, SAME_OBJECT)}
     if any(outline.visible is not None for image in wanted for outline in image.outlines):
         shares["visible_ap"] = average_precision([comparison.on_visible_masks() for comparison in comparisons])
-    shares |= {"f1": f1(comparisons), **object_means(comparisons)}
+    shares |= {**reported_numbers(comparisons), "f1": f1(comparisons), **object_means(comparisons)}
     lines = {f"{label}, at IoU {SAME_OBJECT}": curve for label, curve in curves(comparisons, SAME_OBJECT).items()}
     if all(len(image.outlines) == 1 for image in wanted):
         from wholeshape.analysis.evaluation.peaks import (

@@ -17,13 +17,27 @@ CLEAR_LEAD = 0.02  # of the smaller object: a slighter overlap does not show whi
 
 
 def f1(comparisons: Sequence[Comparison]) -> float:
-    right = total = 0
-    for comparison in comparisons:
-        hits = {j for j, iou in comparison.partners.values() if iou >= SAME_OBJECT}
-        others = (result for j, result in enumerate(comparison.accepted) if j not in hits)
-        right += len(hits)
-        total += len(comparison.objects) + len(hits) + sum(comparison.unknown_share(r) < 1 / 2 for r in others)
-    return 2 * right / total
+    right = sum(iou >= SAME_OBJECT for comparison in comparisons for _, iou in comparison.partners.values())
+    return 2 * right / sum(len(comparison.objects) + len(_counted(comparison)) for comparison in comparisons)
+
+
+def reported_numbers(comparisons: Sequence[Comparison]) -> dict[str, float]:
+    """How wrong the figures are that a user would publish: the images' counts, and the percentiles of size."""
+    counted = [_counted(comparison) for comparison in comparisons]
+    true = [outline.mask.size for comparison in comparisons for outline in comparison.objects]
+    wrong = sum(abs(len(results) - len(c.objects)) for results, c in zip(counted, comparisons, strict=True))
+    figures = {"count_error": wrong / len(true)}
+    if found := [outline.mask.size for results in counted for outline in results if outline.mask]:
+        for percent in (10, 50, 90):
+            if wanted := np.percentile(true, percent):
+                figures[f"d{percent}_bias"] = float(np.percentile(found, percent) / wanted - 1)
+    return figures
+
+
+def _counted(comparison: Comparison) -> list[Outline]:
+    """The accepted results, less those that find no object where the truth is unknown."""
+    hits = {j for j, iou in comparison.partners.values() if iou >= SAME_OBJECT}
+    return [r for j, r in enumerate(comparison.accepted) if j in hits or comparison.unknown_share(r) < 1 / 2]
 
 
 def object_means(comparisons: Sequence[Comparison]) -> dict[str, float]:
