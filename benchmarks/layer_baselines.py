@@ -79,7 +79,7 @@ def main() -> None:
         for name, (kind, setting) in METHODS.items():
             layers = partial(find_layers, prior=priors[kind], traits=training_set.traits, setting=setting)
             results = [[layers(example.image) for example in test] for test in tests]
-            two, three = map(evaluate, tests, results)
+            two, three = map(evaluate, tests, results, strict=True)
             tables[name][suite] = f"{two['iou_layer2']:.1f} / {three['iou_layer2']:.1f} / {three['iou_layer3']:.1f}"
             for test, scenes in zip(tests, results, strict=True):
                 by_hidden_share(test, scenes, ious[name])

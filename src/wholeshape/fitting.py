@@ -1,7 +1,5 @@
 """`fit`: from examples to a model."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path

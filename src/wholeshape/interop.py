@@ -1,7 +1,5 @@
 """Masks and results to and from plain arrays and supervision's `Detections`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """A taught model, and the three ways into its one pipeline."""
 
-from __future__ import annotations
-
 import hashlib
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property

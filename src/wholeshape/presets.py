@@ -3,8 +3,6 @@
 The default's stages are imported only where they are used, so the paper preset never loads torch.
 """
 
-from __future__ import annotations
-
 import os
 from typing import Literal
 

@@ -1,7 +1,5 @@
 """The length of a bent shape, along its skeleton."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

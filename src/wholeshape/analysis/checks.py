@@ -1,7 +1,5 @@
 """Signs that an image's count cannot be trusted, and the rules that turn them into reasons to look at it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from statistics import median
 from typing import TypedDict

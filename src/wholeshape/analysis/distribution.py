@@ -4,8 +4,6 @@ The values are taken as independent draws. A standard error comes from linearisi
 of a percentile from that of the share below it (Woodruff's method).
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """The part of an image that is counted, and the corrections for objects that the image's edge cuts."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """What is measured in one image: its rows of `objects.csv` and `images.csv`, and its part in the summary."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Iterable, Sequence

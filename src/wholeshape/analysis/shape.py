@@ -4,8 +4,6 @@ The outline runs midway between the pixels inside and those outside, as in sciki
 solidity are scikit-image's too, but come from one convex hull, since its own take the square of the outline's length.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

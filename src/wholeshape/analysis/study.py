@@ -1,7 +1,5 @@
 """Many images' measurements together: their subfolders, their checks and their summary."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

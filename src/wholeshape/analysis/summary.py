@@ -1,7 +1,5 @@
 """The rows of `summary.csv`: counts and size distributions of the whole run, each subfolder and each image."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

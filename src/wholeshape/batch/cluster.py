@@ -1,7 +1,5 @@
 """The same batch on a dask.distributed cluster. Workers read the images; only this process writes."""
 
-from __future__ import annotations
-
 import threading
 import uuid
 from collections.abc import Iterator, Sequence

@@ -5,8 +5,6 @@ files have theirs. So whenever a run is killed, each file is whole and known. A 
 is somebody's own work, and is never replaced or removed.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

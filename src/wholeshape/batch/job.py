@@ -1,12 +1,10 @@
 """What is done to each image: read it, find its objects, and turn them into rows and files."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import numpy as np
 
@@ -27,8 +25,6 @@ from wholeshape.model import Model
 from wholeshape.pictures.canvas import jpeg
 from wholeshape.pictures.figure import figure
 from wholeshape.pictures.overlay import overlay
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -165,7 +161,7 @@ Runner = Callable[[Job, Sequence[Task], Keep], None]
 """Does the tasks, in any order, and hands over each outcome from one thread at a time."""
 
 
-def attempt(step: Callable[..., T], task: Task, *earlier: object) -> T | Failure:
+def attempt[T](step: Callable[..., T], task: Task, *earlier: object) -> T | Failure:
     """One step on one image, given the outcome of the step before. One image's failure must not end a batch."""
     if earlier and isinstance(earlier[0], Failure):
         return earlier[0]

@@ -1,7 +1,5 @@
 """A batch on this machine: small images side by side, and each large one alone with all the cores."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from itertools import groupby

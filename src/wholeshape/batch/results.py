@@ -1,7 +1,5 @@
 """The tables and the report, as the commands, Python and the page all write them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path, PurePath

@@ -1,7 +1,5 @@
 """A batch from start to end: check the output folder, skip what is done, run the rest, and write the summaries."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """CSV files that spreadsheets and pandas both read as they were meant."""
 
-from __future__ import annotations
-
 import csv
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path

@@ -1,7 +1,5 @@
 """The images of a batch: what each is called, and a stamp that changes whenever its result might."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

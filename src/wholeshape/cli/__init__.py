@@ -1,7 +1,5 @@
 """The `wholeshape` command. Each subcommand imports what it needs only when it runs, so `--help` is quick."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Sequence
 

@@ -124,7 +124,7 @@ def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular:
     return int(bool(summary.failures))
 
 
-def _conclude(summary: "Summary", output: Path) -> None:
+def _conclude(summary: Summary, output: Path) -> None:
     from wholeshape.batch.results import REPORT
     from wholeshape.formats.annotations import counted
 
@@ -141,7 +141,7 @@ def _conclude(summary: "Summary", output: Path) -> None:
         say(f"  and {len(summary.to_check) - MOST_NAMED:,} more, in the check column of images.csv")
 
 
-def _runner(options: Options) -> AbstractContextManager["Runner"]:
+def _runner(options: Options) -> AbstractContextManager[Runner]:
     if options.scheduler is None:
         from wholeshape.batch.local import run_locally
 

@@ -1,7 +1,5 @@
 """What the commands show. Results go to standard output; progress and faults go to standard error."""
 
-from __future__ import annotations
-
 import io
 import sys
 import time

@@ -4,8 +4,6 @@ A finder proposes scored objects. Competition settles who owns each pixel, and l
 alone decides whole shapes and order.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, Protocol
 

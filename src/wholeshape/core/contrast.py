@@ -1,7 +1,5 @@
 """From stored values to the 0–1 range that the finders see."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

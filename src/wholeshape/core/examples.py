@@ -1,7 +1,5 @@
 """What a user teaches from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from wholeshape.core.errors import InputError

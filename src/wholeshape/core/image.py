@@ -1,7 +1,5 @@
 """An image as its file holds it, and as the stages see it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field, replace
 from typing import Any
 

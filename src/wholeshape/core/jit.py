@@ -1,7 +1,5 @@
 """Compiling the package's kernels."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

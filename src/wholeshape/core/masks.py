@@ -3,8 +3,6 @@
 Pixel (y, x) has its centre at those coordinates. Boxes are half-open, like slices.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The result: whole objects, from front to back."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, overload

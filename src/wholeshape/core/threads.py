@@ -3,8 +3,6 @@
 One image keeps only one core busy for much of its time, and torch's threads stall while another draws its picture.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 from collections import deque
@@ -12,10 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
-
-T = TypeVar("T")
-U = TypeVar("U")
 
 
 @contextmanager
@@ -33,7 +27,7 @@ def streams(most: int) -> Iterator[Executor]:
             torch.set_num_threads(cores)
 
 
-def in_order(pool: Executor, work: Callable[[T], U], items: Iterable[T], ahead: int) -> Iterator[U]:
+def in_order[T, U](pool: Executor, work: Callable[[T], U], items: Iterable[T], ahead: int) -> Iterator[U]:
     """`pool.map`, but it takes only `ahead` items more than it has given back."""
     pending: deque[Future[U]] = deque()
     for item in items:

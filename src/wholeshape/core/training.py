@@ -1,7 +1,5 @@
 """What `fit` hands to each stage that learns: the examples, and what it worked out about them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal

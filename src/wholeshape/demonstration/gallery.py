@@ -3,8 +3,6 @@
 Every function is seeded, and returns examples whose outlines have a whole mask, a visible mask and an order.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal

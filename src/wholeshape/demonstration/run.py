@@ -1,7 +1,5 @@
 """`demo`: the main job from end to end, on generated fish or particles."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal

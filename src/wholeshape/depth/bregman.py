@@ -1,7 +1,5 @@
 """Split Bregman minimisation of a linear term plus weighted total variation (Goldstein, Bresson and Osher 2010)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from wholeshape.core.jit import kernel

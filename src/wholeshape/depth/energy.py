@@ -4,8 +4,6 @@ Regions are listed from front to back, each on a crop. Intensities are in units 
 negative log-likelihood and compares with the prior's log-odds.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """Which pieces at one depth are one object. The prior decides."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Flat-shaded images: how many intensity levels there are (§3, step 1), and the pieces that show at each."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A depth or flat-shaded image as nearness: larger is nearer, and NaN is missing."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Objects, whole shapes and order from a depth image or a flat-shaded one."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Literal

@@ -1,7 +1,5 @@
 """Measured depth: take away the table, floor and walls, and cut what is left where it jumps or folds inwards."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Large images are searched in overlapping tiles, and each object is taken from one of them."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What every reader returns: a list of images whose outlines are decoded only when asked for."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace

@@ -1,7 +1,5 @@
 """Writing a file so that it is either complete or absent."""
 
-from __future__ import annotations
-
 import os
 import uuid
 from collections.abc import Iterator

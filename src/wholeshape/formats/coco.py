@@ -1,7 +1,5 @@
 """Reading COCO, with the amodal fields of COCOA, D2SA, UOAIS and KINS. `records` writes it."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

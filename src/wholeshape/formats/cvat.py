@@ -1,7 +1,5 @@
 """CVAT's XML "for images"."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import replace
 from functools import partial

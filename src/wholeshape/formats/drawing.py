@@ -1,7 +1,5 @@
 """The shapes that annotation tools draw, and the rules for them that all the formats share."""
 
-from __future__ import annotations
-
 import math
 import unicodedata
 from collections import Counter

@@ -1,7 +1,5 @@
 """ImageJ's regions of interest: .roi files, and the RoiSet.zip that its ROI Manager saves."""
 
-from __future__ import annotations
-
 import json
 import zipfile
 from collections import defaultdict

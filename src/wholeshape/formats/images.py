@@ -1,7 +1,5 @@
 """Reading an image, and listing the images that a user's arguments mean."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass

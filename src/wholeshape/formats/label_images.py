@@ -1,7 +1,5 @@
 """Objects from a picture of masks: binary, labelled, palette or colour-coded, and crisp, smoothed or JPEG."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

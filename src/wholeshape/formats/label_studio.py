@@ -1,7 +1,5 @@
 """Label Studio's JSON and JSON-MIN exports. Coordinates are percentages of the image's size."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections import Counter

@@ -1,7 +1,5 @@
 """LabelMe: one JSON file for each image."""
 
-from __future__ import annotations
-
 import json
 from base64 import b64decode
 from collections.abc import Iterable, Mapping

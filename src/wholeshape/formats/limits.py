@@ -1,7 +1,5 @@
 """What the readers refuse, and how any failure to read becomes one line that names the file."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager

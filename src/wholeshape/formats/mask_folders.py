@@ -1,7 +1,5 @@
 """Folders of images with their masks, Pascal VOC's folders, and folders of bare silhouettes."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The model file: safetensors, in which one tensor is a JSON manifest and another a checksum. Nothing is pickled."""
 
-from __future__ import annotations
-
 import hashlib
 import json
 from typing import Any

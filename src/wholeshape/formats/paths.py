@@ -1,7 +1,5 @@
 """Finding files: in folders full of clutter, and by the stale paths that exports hold."""
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata

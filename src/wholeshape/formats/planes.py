@@ -1,7 +1,5 @@
 """What any image decoder hands over."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any

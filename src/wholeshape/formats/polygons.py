@@ -1,7 +1,5 @@
 """Polygons to masks and back. As in COCO, points are (x, y) and the top-left pixel spans 0 to 1 each way."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """An image file, opened as far as its header. Pillow decodes all but TIFF and 16-bit colour PNG."""
 
-from __future__ import annotations
-
 import io
 import logging
 from collections.abc import Iterator

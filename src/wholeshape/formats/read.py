@@ -1,7 +1,5 @@
 """The front door for annotations: recognises the format of a path, and gives its entries or examples."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from wholeshape.core.errors import InputError

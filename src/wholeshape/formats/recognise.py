@@ -1,7 +1,5 @@
 """Telling from a file's content, or from what a folder holds, which reader it needs."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import chain
 from pathlib import Path

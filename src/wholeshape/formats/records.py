@@ -1,7 +1,5 @@
 """Results as COCO. A record is one image's results as plain JSON values, so a batch streams in flat memory."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import tempfile

@@ -1,7 +1,5 @@
 """The part of each image to count in: a rectangle, a mask image, or ImageJ's ROIs."""
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile

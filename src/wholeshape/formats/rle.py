@@ -4,8 +4,6 @@ Runs go down the columns and start with background. Text is parsed here because 
 made to write outside its buffers.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Masks that smoothing or JPEG has blurred: telling them from label images and photos, and restoring them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

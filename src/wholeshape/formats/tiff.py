@@ -1,7 +1,5 @@
 """TIFF, OME-TIFF and ImageJ's hyperstacks, of which only the plane that is asked for is decoded."""
 
-from __future__ import annotations
-
 import math
 from bisect import bisect_right
 from collections.abc import Iterator

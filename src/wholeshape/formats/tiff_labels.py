@@ -1,7 +1,5 @@
 """Label images for napari and Fiji. In both files an object's value is its number in the table, from the front."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 

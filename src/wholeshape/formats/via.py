@@ -1,7 +1,5 @@
 """The VGG Image Annotator, versions 1 and 2: its JSON and CSV exports, and its project file."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

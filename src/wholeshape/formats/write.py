@@ -1,7 +1,5 @@
 """The formats that results are written in, by name."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial

@@ -1,7 +1,5 @@
 """YOLO segmentation: a text file for each image, with a line for each object, and class names in data.yaml."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Whole shapes and their order, from visible parts: the stage that `segment` and `complete` share."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice

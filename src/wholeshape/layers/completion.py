@@ -1,7 +1,5 @@
 """From a prior's expectation to the belief in an object's hidden pixels, and from that to a `Thing`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The visible parts of one image, and what each one sees of the others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 

@@ -4,8 +4,6 @@ The prior says where a piece of the shape seems to be missing. Only the image ca
 of that place, or the piece is really gone.
 """
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage

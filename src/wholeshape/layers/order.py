@@ -1,7 +1,5 @@
 """Depth order from completion: of two objects, the one that goes on into the other is behind."""
 
-from __future__ import annotations
-
 import heapq
 from collections.abc import Mapping, Sequence
 

@@ -1,7 +1,5 @@
 """Each pixel goes to one object (Gorelick and Basri, section 4.3)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from wholeshape.core.contract import ACCEPTED, Part, Proposal

@@ -1,12 +1,10 @@
 """How the networks learn: Muon for their filters and Adam for the rest, on float32 copies of their weights."""
 
-from __future__ import annotations
-
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Executor, Future
 from itertools import cycle
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import torch
 from torch import Tensor
@@ -34,9 +32,6 @@ class Trainable(Protocol):
         """In the order of the learner's groups."""
 
 
-P = TypeVar("P", bound=Trainable)
-
-
 class Learner:
     """The weights may be in bfloat16, in which a small step would be rounded away."""
 
@@ -60,7 +55,7 @@ class Learner:
         loss.backward()
         self._update(self._weights, pace)
 
-    def learn_in_turns(
+    def learn_in_turns[P: Trainable](
         self, twins: Sequence[P], steps: Iterable[tuple[Callable[[P], Tensor], float]], pool: Executor
     ) -> Iterator[None]:
         """Take each (loss, pace) step on the next of several copies of the networks, and yield as each ends.

@@ -1,7 +1,5 @@
 """What every picture is drawn on: the image at a legible size and contrast, a palette, a font and a sheet of panels."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Mapping
 from functools import cache

@@ -1,7 +1,5 @@
 """The report's charts, as SVG whose text can be edited. Loading Matplotlib would take longer than many a batch."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

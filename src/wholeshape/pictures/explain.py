@@ -1,7 +1,5 @@
 """The steps of the paper's finder on one image, as in Gorelick and Basri's Figures 2, 10 and 11."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The four-panel figure: the input, what shows, the whole shapes and their order."""
 
-from __future__ import annotations
-
 from PIL import Image as Pillow
 
 from wholeshape.core.scene import Scene

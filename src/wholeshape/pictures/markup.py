@@ -1,7 +1,5 @@
 """The templates of the report and its charts. Whatever is put into one stays text."""
 
-from __future__ import annotations
-
 from functools import cache
 
 import numpy as np

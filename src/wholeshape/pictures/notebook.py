@@ -1,7 +1,5 @@
 """A scene that draws itself in a notebook."""
 
-from __future__ import annotations
-
 from wholeshape.core.scene import Scene
 
 

@@ -5,8 +5,6 @@ line. Each object is tagged with its order (or, if it has none, its row in the t
 room. A crowd has no hatching and no scores.
 """
 
-from __future__ import annotations
-
 import io
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """`report.html`: one file that needs no network. It shows the first of each long list, so it is small for any batch."""
 
-from __future__ import annotations
-
 import base64
 import io
 import math

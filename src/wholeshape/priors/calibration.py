@@ -3,8 +3,6 @@
 The numbers come from trials on taught shapes that the prior's weights never saw (split conformal prediction).
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """What the layers stage asks of a shape prior."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Protocol
 

@@ -1,7 +1,5 @@
 """Made-up occlusions of the taught shapes, to learn from and to calibrate on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

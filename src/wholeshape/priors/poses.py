@@ -1,7 +1,5 @@
 """The steps of a search over where the whole object lies. A pose is its box: top, left, bottom, right."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """The taught silhouettes at one scale, and random variations of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 

@@ -1,7 +1,5 @@
 """What a prior is shown of one object, and what it answers."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The rectangle in which a prior works, and resampling between its grid and pixels."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """From a user's examples to the `TrainingSet` that the stages learn from."""
 
-from __future__ import annotations
-
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Sequence

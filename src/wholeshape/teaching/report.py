@@ -1,7 +1,5 @@
 """What `fit` tells the user: what it read, what it concluded, and how well it expects to do."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Conclusions about the taught objects, drawn from their outlines and pixels."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 

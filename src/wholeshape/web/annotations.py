@@ -1,7 +1,5 @@
 """The user's work on one image, and the COCO file that holds it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace

@@ -5,8 +5,6 @@ its tokens to be outlined there, so a small enlarged crop around that answer is 
 crop for as long as it frames the object.
 """
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """What the page can do, apart from HTTP: look at an image, edit it, and take an edit back."""
 
-from __future__ import annotations
-
 import secrets
 import threading
 import zlib
@@ -10,7 +8,7 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING
 
 import wholeshape
 from wholeshape.core.errors import InputError
@@ -27,11 +25,10 @@ from wholeshape.web.workspace import OPEN_IMAGES, Options, Workspace
 if TYPE_CHECKING:
     from wholeshape.web.clicks import Clicker
 
-T = TypeVar("T")
 UNDO_STEPS = 200
 
 
-class Recent(Generic[T]):
+class Recent[T]:
     """The values last asked for. Unlike `lru_cache`, it takes a key that is made apart from the arguments."""
 
     def __init__(self, size: int) -> None:

@@ -1,7 +1,5 @@
 """The edits that the page can ask for. Each names its object by key, so those of two tabs add up."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal

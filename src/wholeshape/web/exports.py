@@ -1,7 +1,5 @@
 """The files that the page offers for download. They are those of `segment` and `fit`, with the user's corrections."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Who may talk to the server: only a page of its own, opened at the address that it printed."""
 
-from __future__ import annotations
-
 import re
 import secrets
 

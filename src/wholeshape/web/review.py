@@ -1,7 +1,5 @@
 """One scene from two sources: what the user has marked, and the model's results that this leaves open."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace

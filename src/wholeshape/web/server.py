@@ -1,7 +1,5 @@
 """Serving a folder on this computer, until interrupted."""
 
-from __future__ import annotations
-
 import os
 import secrets
 import socket

@@ -1,7 +1,5 @@
 """What the page is sent: the state of the folder, a stretch of its images, and one image's objects."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal

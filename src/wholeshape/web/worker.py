@@ -1,7 +1,5 @@
 """The slow work, on a thread of its own: teaching, then finding the objects in every image."""
 
-from __future__ import annotations
-
 import logging
 import threading
 from collections.abc import Callable, Iterator

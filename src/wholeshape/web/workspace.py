@@ -6,8 +6,6 @@ wholeshape-work/settings.json        the classes and the score
 wholeshape-work/.found/              the model's results, which can always be found again
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import os

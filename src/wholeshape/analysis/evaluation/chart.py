@@ -1,7 +1,5 @@
 """The recall-precision curve."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Mapping
 

@@ -1,7 +1,5 @@
 """One image's true objects beside those that were found, which is all that any metric needs."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
 

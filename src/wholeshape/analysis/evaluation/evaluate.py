@@ -1,7 +1,5 @@
 """`evaluate`: every figure that a truth allows."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

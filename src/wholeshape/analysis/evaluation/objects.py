@@ -1,7 +1,5 @@
 """Figures on the accepted results, each paired with at most one true object. A missed object counts as wrong."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """Which result goes with which true image, and which found class with which true one."""
 
-from __future__ import annotations
-
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Gorelick and Basri's figures (sections 4.1 and 4.2), for images of one object each."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

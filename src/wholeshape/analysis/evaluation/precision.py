@@ -1,7 +1,5 @@
 """Recall against precision, and COCO's mask AP, with no cap on the results in an image."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass

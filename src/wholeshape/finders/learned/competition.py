@@ -1,7 +1,5 @@
 """Competition among learned candidates: as in competitive coverage, a part of the image is explained once."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The networks see cells of several pixels. Where an outline is in doubt, each pixel's own colour has a say."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

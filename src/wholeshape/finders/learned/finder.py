@@ -1,7 +1,5 @@
 """The default finder: pretrained evidence, learned interpretations, their votes, and competition."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Teaching the learned finder: choose a working scale, compose scenes, practise on them, and check the result."""
 
-from __future__ import annotations
-
 import math
 from collections import Counter
 from collections.abc import Callable, Sequence

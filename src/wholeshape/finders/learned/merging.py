@@ -1,7 +1,5 @@
 """Learned interpretations vote: those that describe one object are averaged into a candidate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 

@@ -4,8 +4,6 @@ Asked about a leaf, the mask_decoder cannot tell a part of one plant from the wh
 answers in doubtful pieces. Whether such a patch is usually one object is learned from the examples.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

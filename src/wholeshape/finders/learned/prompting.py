@@ -1,7 +1,5 @@
 """Asking the mask_decoder about an image, only where the evidence shows something that is not yet explained."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 

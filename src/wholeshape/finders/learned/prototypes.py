@@ -4,8 +4,6 @@ A classifier that has met only the examples and their backgrounds takes whatever
 distance to the nearest example needs no counter-examples.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

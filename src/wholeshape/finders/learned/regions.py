@@ -1,7 +1,5 @@
 """Where to look closely: the boxes around what a first, cheap objectness takes for objects."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage

@@ -1,7 +1,5 @@
 """One step of teaching the evidence network and the mask_decoder together, on windows of composed scenes."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Trying a finder on examples that it has not learned from: how well it does, and how far off its scores are."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 

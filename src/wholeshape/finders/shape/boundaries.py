@@ -1,7 +1,5 @@
 """Sharp and soft boundaries (eq. 1), and the segments that have enough of the first kind to vote."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from functools import cached_property
 

@@ -1,7 +1,5 @@
 """A hypothesis's score: the probability that it is real, from a few measures of it."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit

@@ -1,7 +1,5 @@
 """p(o | c): how much a colour speaks for the class (section 3.2)."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage

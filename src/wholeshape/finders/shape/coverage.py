@@ -3,8 +3,6 @@
 Eq. 15 and 21 are 0/0 where a representation has no mass. There, p(d) is renormalised over the one that has.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

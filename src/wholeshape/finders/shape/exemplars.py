@@ -1,7 +1,5 @@
 """A class's silhouettes, laid over one another in the abstract model's frame (section 3.1.3)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

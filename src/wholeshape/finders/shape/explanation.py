@@ -1,7 +1,5 @@
 """The steps of the paper's finder on one image, as arrays to draw."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Gorelick and Basri's finder: segments, matched to exemplars, vote for objects and then compete to cover them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple

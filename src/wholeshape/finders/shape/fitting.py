@@ -1,7 +1,5 @@
 """Teaching the paper's finder: its exemplars and colours, and then its scores, by finding the examples again."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple

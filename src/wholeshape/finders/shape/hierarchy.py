@@ -5,8 +5,6 @@ texture, and weakens the couplings between those that differ. A level's segments
 to the pixels. The rest of the package sees only the label images that `hierarchy` returns.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

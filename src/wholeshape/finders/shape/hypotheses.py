@@ -1,7 +1,5 @@
 """One peak of the voting map, delineated (Table 1's top-down algorithm) and measured for its score."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

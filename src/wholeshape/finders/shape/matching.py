@@ -6,8 +6,6 @@ correlation is the sum of one shifted table for each of a sample of its points. 
 sparse, that is far less work than Fourier transforms.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """From a top-down map to an outline, with the help of the object's own colours. The paper only thresholds the map."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage

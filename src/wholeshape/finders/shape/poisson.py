@@ -1,7 +1,5 @@
 """The Poisson equation on segments (eq. 5), and the orientation field that its solution gives (section 3.1.2)."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

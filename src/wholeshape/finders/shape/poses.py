@@ -1,7 +1,5 @@
 """The scales, turns and mirror images at which exemplars are tried. The paper has none of them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The working resolution: images are resized until an object has a fixed span, and every length is set for that."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image

@@ -1,7 +1,5 @@
 """Which resolutions and poses the paper's finder tries. Sizes lie on one ladder: rung n is a span of SPAN · STEPⁿ."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """An image's segments, described by their shapes and interpreted as parts of exemplars (Table 1, step 1)."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

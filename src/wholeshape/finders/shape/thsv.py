@@ -1,7 +1,5 @@
 """The colour space in which segments are formed and compared."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

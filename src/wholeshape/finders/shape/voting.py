@@ -1,7 +1,5 @@
 """Gaussian votes for an object's centre and pose (eq. 8 and 10 to 13)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property

@@ -4,8 +4,6 @@ The visible units v are a grid, cut into four patches that overlap by d cells. E
 first hidden layer h¹, and all four share W¹. The second layer h² sees all of h¹. Arrays have the batch first.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The paper's prior: a Shape Boltzmann Machine in a window whose offset, scale and mirroring are searched."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
@@ -153,7 +151,9 @@ class BoltzmannPrior:
     def _observe(self, view: View, boxes: NDArray, mirrored: list[bool]) -> tuple[Grid, Grid]:
         """For each pose, the share of each cell of the grid that shows the object, and the share that is covered."""
         windows = (Window.of(box).padded(MARGIN) for box in boxes)
-        grids = np.array([*map(_turned, (shares(view.codes, w, self.mean.shape, 4) for w in windows), mirrored)])
+        grids = np.array(
+            [*map(_turned, (shares(view.codes, w, self.mean.shape, 4) for w in windows), mirrored, strict=True)]
+        )
         return grids[:, SEEN], 1 - grids[:, SEEN] - grids[:, EMPTY]
 
     def _settle(self, seen: Grid, free: Grid, rounds: int) -> tuple[Grid, Grid]:

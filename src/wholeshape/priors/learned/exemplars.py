@@ -4,8 +4,6 @@ Each exemplar is stretched to fill a square of 32 × 32 bits, so a pose is the b
 tried against every exemplar with a few thousand population counts.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,7 +79,7 @@ class Exemplars:
         return np.stack([self.masks, self.masks[..., ::-1]], 1).reshape(-1, BITS, BITS) / np.float32(255)
 
     @cached_property
-    def _table(self) -> tuple[NDArray[np.uint64], Grid, Grid]:
+    def _table(self) -> tuple[NDArray[np.uint64], Grid, NDArray[np.floating]]:
         """The bits as words × exemplars, the log aspects, and the log of each size over its box's."""
         bits = np.packbits(self._soft.reshape(len(self._soft), -1) > 0.5, axis=1, bitorder="little").view("<u8")
         fills = np.log(self._soft.mean((1, 2)) + np.float32(1e-3)) / 2

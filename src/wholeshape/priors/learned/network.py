@@ -1,7 +1,5 @@
 """The small U-Net that corrects the exemplars' answer."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import torch

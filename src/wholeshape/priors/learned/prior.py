@@ -6,8 +6,6 @@ to continue an outline and how far to trust them. It learns on made-up occlusion
 are left out of the search, so that it meets every taught shape as a stranger.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
@@ -142,7 +140,7 @@ def _poses(view: View, most: int) -> int:
 def _new_network(seed: int) -> Completer:
     with torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
-        return Completer().to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return Completer().to(memory_format=torch.channels_last)
 
 
 def _samples(shape_set: ShapeSet, exemplars: Exemplars, partners: Partners, rng: np.random.Generator) -> Grid:

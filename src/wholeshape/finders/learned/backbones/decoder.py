@@ -4,8 +4,6 @@ The reference in transformers gives the same numbers. It projects every image to
 prompt tokens it is twice as cheap to fold those projections into the prompt's side, which is done here.
 """
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -1,7 +1,5 @@
 """DINOv2-small's patch features (Oquab et al. 2023). The reference in transformers gives the same numbers."""
 
-from __future__ import annotations
-
 import torch
 from torch import Tensor
 from torch.nn import functional as F

@@ -1,7 +1,5 @@
 """What the frozen networks see in an image: SAM's edges and objects, and DINOv2's kinds of thing."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import NamedTuple

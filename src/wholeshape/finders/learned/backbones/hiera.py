@@ -4,8 +4,6 @@ Up to SAM's own size, the reference in transformers gives the same numbers. This
 outputs, and its time and memory grow with the area, not with its square.
 """
 
-from __future__ import annotations
-
 import math
 
 import torch

@@ -1,7 +1,5 @@
 """Where the pretrained weights come from: a folder, or Hugging Face once and its cache from then on."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 from dataclasses import dataclass

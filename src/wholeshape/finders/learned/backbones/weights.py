@@ -1,7 +1,5 @@
 """Named tensors, and the layers that they make."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 

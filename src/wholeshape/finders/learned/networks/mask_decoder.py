@@ -1,7 +1,5 @@
 """Learned interpretations: "this place is part of an object that shows there, and whose whole shape is that"."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple

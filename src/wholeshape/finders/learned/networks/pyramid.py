@@ -1,7 +1,5 @@
 """The learned evidence: which class each place shows, where to ask about an object, and features to ask with."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -39,12 +37,12 @@ class EvidenceNetwork(nn.Module):
         super().__init__()
         inputs = (SAM_WIDTHS[0], SAM_WIDTHS[1], SAM_WIDTHS[2] + 3 * CELL**2)
         self.kinds = nn.Linear(dino.WIDTH, classes + 1)
-        self.downs = nn.ModuleList(map(nn.Linear, (dino.WIDTH, *WIDTHS), WIDTHS))
-        self.sides = nn.ModuleList(map(nn.Linear, inputs, WIDTHS))
+        self.downs = nn.ModuleList(map(nn.Linear, (dino.WIDTH, *WIDTHS), WIDTHS, strict=False))
+        self.sides = nn.ModuleList(map(nn.Linear, inputs, WIDTHS, strict=False))
         self.mixers = nn.ModuleList(
             [nn.Sequential(_Mixer(WIDTHS[0], 1), _Mixer(WIDTHS[0], 2)), _Mixer(WIDTHS[1], 1), _Mixer(WIDTHS[2], 1)]
         )
-        self.adapters = nn.ModuleList(map(nn.Linear, WIDTHS, SAM_WIDTHS))
+        self.adapters = nn.ModuleList(map(nn.Linear, WIDTHS, SAM_WIDTHS, strict=False))
         self.out = nn.Linear(WIDTHS[2], classes + 2)
         self.hints = nn.Linear(WIDTHS[2], HINTS - 2)
         for parameter in [*self.adapters.parameters(), *self.kinds.parameters()]:
@@ -60,7 +58,7 @@ class EvidenceNetwork(nn.Module):
         frozen = features.tokens, features.middle, features.fine
         pixels = F.pixel_unshuffle(features.pixels.permute(0, 3, 1, 2), CELL).permute(0, 2, 3, 1)
         normed = [F.layer_norm(m, m.shape[-1:]) for m in (features.kinds, *frozen)]
-        kinds, *sides = map(torch.mul, normed, [k.to(pixels.dtype) for k in kept]) if kept else normed
+        kinds, *sides = map(torch.mul, normed, [k.to(pixels.dtype) for k in kept], strict=False) if kept else normed
         sides[2] = torch.cat([sides[2], pixels], -1)
         x, maps = kinds, []
         for level, side in enumerate(sides):

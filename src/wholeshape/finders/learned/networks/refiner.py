@@ -4,8 +4,6 @@ The decoder tells objects apart by how they look, and knows little of what is jo
 the neighbour, and leaves hidden parts ragged. Convolutions over the masks themselves see that at once.
 """
 
-from __future__ import annotations
-
 import itertools
 
 import torch

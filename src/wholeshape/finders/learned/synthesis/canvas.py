@@ -1,7 +1,5 @@
 """Moving pixels and masks from an example onto a square canvas, and painting objects out of it."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass
 

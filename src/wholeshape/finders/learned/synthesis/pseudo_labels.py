@@ -4,8 +4,6 @@ This is learning from positive and unlabelled data: a linear probe tells outline
 sides weighted alike. Unmarked objects, which it cannot tell from outlined ones, land on the outlined side.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 

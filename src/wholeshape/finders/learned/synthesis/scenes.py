@@ -1,7 +1,5 @@
 """Composing a scene: a view of one example, more objects pasted in front and behind, and perhaps an occluder."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """A composed scene as the networks practise on it: its features, and what they should answer."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
