@@ -1,7 +1,6 @@
 """Results as COCO. A record is one image's results as plain JSON values, so a batch streams in flat memory."""
 
 import json
-import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -92,7 +91,7 @@ def write_coco(path: Path, records: Iterable[Record], labels: Sequence[str] = ()
                 file.write(_item({"id": count, "image_id": number, "category_id": category, **row}, count))
         file.write('],\n"images": [')
         images.seek(0)
-        shutil.copyfileobj(images, file)
+        file.writelines(images)
         categories = [{"id": number, "name": label} for label, number in classes.items()]
         file.write(f'],\n"categories": {json.dumps(categories)}}}\n')
 

@@ -63,7 +63,7 @@ def _decode(series: Any, index: int) -> NDArray[Any]:
     page, axes = series.keyframe, _axes(series)
     frame = checked_frame(page.imagelength, page.imagewidth)
     check_decoded(math.prod(page.chunks) * page.dtype.itemsize)  # a tile may claim to be larger than its image
-    if page.compression in JPEG and _end(series[-1]) > page.parent.filehandle.size:  # its decoder would fill in grey
+    if series[-1] is not None and _end(series[-1]) > page.parent.filehandle.size:  # tifffile would pad it
         raise Refused("the file ends before its pixels do")
     across = [n for axis, n in axes if axis not in IN_PLANE]
     place = iter(np.unravel_index(index, across) if across else ())
