@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from wholeshape.analysis.evaluation.evaluate import evaluate
     from wholeshape.analysis.measures import table
+    from wholeshape.analysis.tracks import track
     from wholeshape.batch.results import summary, write_report
     from wholeshape.core.errors import InputError
     from wholeshape.core.examples import Example, Outline
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from wholeshape.core.scene import Scene, Thing
     from wholeshape.demonstration.run import demo
     from wholeshape.fitting import fit
+    from wholeshape.formats.images import frames
     from wholeshape.model import Model, load
     from wholeshape.web.clicks import Clicker
 
@@ -35,9 +37,11 @@ __all__ = [
     "demo",
     "evaluate",
     "fit",
+    "frames",
     "load",
     "summary",
     "table",
+    "track",
     "write_report",
 ]
 
@@ -55,9 +59,11 @@ _HOMES = {
     "demo": "demonstration.run",
     "evaluate": "analysis.evaluation.evaluate",
     "fit": "fitting",
+    "frames": "formats.images",
     "load": "model",
     "summary": "batch.results",
     "table": "analysis.measures",
+    "track": "analysis.tracks",
     "write_report": "batch.results",
 }
 

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 
@@ -9,9 +10,10 @@ import numpy as np
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
+from wholeshape.core.image import ChannelChoice
 from wholeshape.core.masks import Mask
 from wholeshape.core.training import Effort, Progress, silent
-from wholeshape.formats.images import PathLike, PlaneChoice, as_image
+from wholeshape.formats.images import PathLike, PlaneChoice, Reading, as_image
 from wholeshape.formats.read import read_examples
 from wholeshape.interop import as_outlines
 from wholeshape.model import Model
@@ -31,7 +33,7 @@ def fit(
     rotate: bool | None = None,
     size: tuple[float, float] | None = None,
     partial: bool = False,
-    channel: int | None = None,
+    channel: ChannelChoice = None,
     plane: PlaneChoice = None,
     weights: PathLike | None = None,
     device: str | None = None,
@@ -56,13 +58,14 @@ def fit(
     notes: Sequence[str] = ()
     if isinstance(examples, str | os.PathLike):
         examples, notes = read_examples(Path(examples), channel=channel, plane=plane)
-    given = [_as_example(item, channel, plane) for item in examples]
+    given = [_as_example(item, Reading(channel, plane)) for item in examples]
+    reading = Reading(channel, plane, any(example.image and example.image.channel_files for example in given))
     training_set = prepare(
         given, effort, masks=masks, see_through=see_through, rotate=rotate, size=size, partial=partial
     )
     concluded(conclusions(training_set, notes))
     finder, prior, estimate = teach_stages(preset, training_set, seed, weights, device, progress)
-    return Model(preset, training_set.traits, finder, prior, report(training_set, notes, estimate), channel, plane)
+    return Model(preset, training_set.traits, finder, prior, report(training_set, notes, estimate), reading)
 
 
 def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
@@ -70,11 +73,11 @@ def _check_choice(name: str, value: object, choices: Sequence[object]) -> None:
         raise InputError(f"{name}: expected one of {', '.join(map(repr, choices))}, not {value!r}")
 
 
-def _as_example(item: Any, channel: int | None, plane: PlaneChoice) -> Example:
+def _as_example(item: Any, reading: Reading) -> Example:
     if isinstance(item, Example):
-        return item
+        return replace(item, image=item.image and item.image.showing(reading.channel))
     if isinstance(item, tuple | list) and len(item) == 2:
-        image = as_image(item[0], channel, plane)
+        image = as_image(item[0], reading)
         return Example(image, tuple(as_outlines(item[1], image.frame)))
     if np.ndim(item) != 2:
         raise InputError("examples: each must be an (image, masks) pair, a 2-D silhouette or an Example")

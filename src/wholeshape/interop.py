@@ -13,7 +13,7 @@ from wholeshape.core.masks import Belief, Frame, Mask
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats import label_images
 from wholeshape.formats.limits import reading
-from wholeshape.formats.planes import Plane
+from wholeshape.formats.rasters.planes import Plane
 from wholeshape.pictures.notebook import NotebookScene
 
 Which = Literal["whole", "visible", "hidden"]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 from wholeshape.core.contract import ACCEPTED, LOWEST_SCORE, Finder, Part, State
 from wholeshape.core.errors import InputError
-from wholeshape.core.image import Image
+from wholeshape.core.examples import Example
 from wholeshape.core.scene import Scene
 from wholeshape.core.training import Traits
 from wholeshape.depth.segmentation import find_layers
@@ -16,7 +16,7 @@ from wholeshape.finders.shape.finder import ShapeFinder
 from wholeshape.finders.tiling import propose_in_tiles
 from wholeshape.formats import model_file
 from wholeshape.formats.atomic import atomic
-from wholeshape.formats.images import ImageLike, PathLike, PlaneChoice, as_image
+from wholeshape.formats.images import ImageLike, PathLike, Reading, as_image
 from wholeshape.interop import as_outlines
 from wholeshape.layers.arrange import arrange
 from wholeshape.layers.ownership import settle
@@ -38,44 +38,39 @@ class Model:
     finder: Finder
     prior: Prior
     report: Report
-    channel: int | None = None
-    plane: PlaneChoice = None
+    reading: Reading = Reading()  # noqa: RUF009 - it is frozen
     """As chosen for teaching. Image files are read the same way, unless another choice is made."""
 
     def segment(self, image: ImageLike, min_score: float = ACCEPTED) -> Scene:
         """Find the objects in a photo or micrograph, complete them and order them."""
         if not 0 <= min_score <= 1:
             raise InputError(f"min_score: expected a number from 0 to 1, not {min_score}")
-        image = self._image(image)
+        given = as_image(image, self.reading)
+        image = given.without_bar()
         proposals = propose_in_tiles(self.finder, image.rgb(), min(min_score, LOWEST_SCORE), self.traits)
         parts = settle(proposals, self.traits.see_through)
         # Every likely object hides others, whatever the threshold. Doubtful ones change nothing, and can be spared.
         scene = arrange([p for p in parts if p.score >= min(min_score, ACCEPTED)], image, self.prior, self.traits)
         doubt = sum(min(part.score, 1 - part.score) for part in parts if part.score >= LOWEST_SCORE)
-        return NotebookScene.of(replace(scene[scene.scores >= min_score], doubt=doubt))
+        return NotebookScene.of(replace(scene[scene.scores >= min_score], doubt=doubt).on(given))
 
     def layers(self, image: ImageLike, near: Literal["bright", "dark"] | None = None) -> Scene:
         """The same for a depth or flat-shaded image. `near` defaults to bright for 8 bits, and to dark otherwise."""
-        return NotebookScene.of(find_layers(self._image(image), self.prior, self.traits, near))
+        image = as_image(image, self.reading)
+        return NotebookScene.of(find_layers(image.without_bar(), self.prior, self.traits, near).on(image))
 
     def complete(self, image: ImageLike, masks: Any) -> Scene:
         """Complete and order visible masks from elsewhere: arrays, a label image, `Mask`s or `Outline`s."""
-        image = self._image(image)
-        parts = [Part(o.seen, o.score, o.label, o.center) for o in as_outlines(masks, image.frame)]
-        return NotebookScene.of(arrange(parts, image, self.prior, self.traits))
+        image = as_image(image, self.reading)
+        given = Example(image, tuple(as_outlines(masks, image.frame))).without_bar()
+        parts = [Part(o.seen, o.score, o.label, o.center) for o in given.outlines]
+        return NotebookScene.of(arrange(parts, image.without_bar(), self.prior, self.traits).on(image))
 
     def explain(self, image: ImageLike) -> Explanation:
         """The intermediate maps of Gorelick and Basri's method."""
         if not isinstance(self.finder, ShapeFinder):
             raise InputError("explain draws the first paper's stages, so it needs a model taught with the paper preset")
-        return self.finder.explain(self._image(image).rgb())
-
-    def reading(self, channel: int | None, plane: PlaneChoice) -> tuple[int | None, PlaneChoice]:
-        """The channel and plane to read files by: those given, or else those that it was taught on."""
-        return self.channel if channel is None else channel, self.plane if plane is None else plane
-
-    def _image(self, image: ImageLike) -> Image:
-        return as_image(image, self.channel, self.plane)
+        return self.finder.explain(as_image(image, self.reading).rgb())
 
     def save(self, path: PathLike) -> None:
         data = self.to_bytes()
@@ -88,7 +83,7 @@ class Model:
                 "preset": self.preset,
                 "traits": asdict(self.traits),
                 "report": self.report.lines,
-                "reading": {"channel": self.channel, "plane": self.plane},
+                "reading": asdict(self.reading),
                 "finder": self.finder.state(),
                 "prior": self.prior.state(),
             }
@@ -103,7 +98,12 @@ class Model:
         traits = Traits(**stored)
         finder, prior = restore_stages(state, weights, device)
         return cls(
-            state["preset"], traits, finder, prior, Report(tuple(map(tuple, state["report"]))), **state["reading"]
+            state["preset"],
+            traits,
+            finder,
+            prior,
+            Report(tuple(map(tuple, state["report"]))),
+            Reading(**state["reading"]),
         )
 
     @cached_property

@@ -47,7 +47,8 @@ def test_missing_readings_stay_out_of_the_mean(scene):
 
 def test_pandas_takes_the_table(scene):
     frame = pandas.DataFrame(measures.table([scene, scene[:0], scene]))
-    assert tuple(frame.columns) == measures.OBJECT_COLUMNS
+    more = [f"{statistic}_{colour}" for colour in ("red", "green", "blue") for statistic in ("sum", "min", "max")]
+    assert tuple(frame.columns) == (*measures.OBJECT_COLUMNS, *more)
     assert frame.whole_area.sum() == 800
 
 

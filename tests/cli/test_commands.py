@@ -181,8 +181,9 @@ def test_complete_will_not_overwrite_its_input(wholeshape):
     assert wholeshape("complete", "fish.wsm", "out", "-o", "out").refused("would be overwritten")
 
 
-def test_a_unit_needs_a_pixel_size(wholeshape):
-    assert wholeshape("segment", "fish.wsm", "photos", "-o", "out", "--unit", "mm").refused("--pixel-size")
+def test_a_unit_needs_a_scale(wholeshape):
+    assert wholeshape("segment", "fish.wsm", "photos", "-o", "out", "--unit", "fins").refused("--pixel-size")
+    assert "sizes are in pixels" in wholeshape("segment", "fish.wsm", "photos", "-o", "out", "--unit", "mm").out
 
 
 def test_a_model_reads_the_channel_that_it_was_taught_on(wholeshape, data, tmp_path, contents):

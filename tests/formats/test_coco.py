@@ -8,7 +8,7 @@ import pytest
 from wholeshape.core.errors import InputError
 from wholeshape.core.masks import Mask
 from wholeshape.formats import limits, rle
-from wholeshape.formats.planes import upright
+from wholeshape.formats.rasters.planes import upright
 from wholeshape.formats.read import read_annotations, read_examples
 
 SQUARE = [10, 20, 40, 20, 40, 50, 10, 50]

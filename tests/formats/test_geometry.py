@@ -10,7 +10,7 @@ from pycocotools import mask as cocomask
 from wholeshape.core.masks import Mask
 from wholeshape.formats import polygons, rle
 from wholeshape.formats.limits import Refused
-from wholeshape.formats.planes import upright, upright_mask
+from wholeshape.formats.rasters.planes import upright, upright_mask
 
 pytestmark = pytest.mark.filterwarnings("ignore:__array__ implementation")
 seeded = settings(derandomize=True, deadline=None, database=None, max_examples=60)

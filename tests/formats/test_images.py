@@ -9,7 +9,8 @@ import pytest
 import tifffile
 
 from wholeshape.core.errors import InputError
-from wholeshape.formats.images import find_images, read_image
+from wholeshape.formats import listing
+from wholeshape.formats.images import frames, read_image
 
 
 @pytest.fixture
@@ -93,7 +94,9 @@ def test_stacks_and_many_channels_need_a_choice(tiff, rng, options):
     with pytest.raises(InputError, match="5 channels; choose with --channel"):
         read_image(path, plane=0, channel=5)
     assert np.array_equal(read_image(path, plane=4, channel=2).pixels[..., 0], values[1, 1, 2])
-    assert np.array_equal(read_image(path, plane="max", channel=4).pixels[..., 0], values[:, :, 4].max((0, 1)))
+    assert np.array_equal([i.pixels[..., 0] for i in frames(path, plane="max", channel=4)], values[:, :, 4].max(1))
+    with pytest.raises(InputError, match="it gives 2 images"):
+        read_image(path, plane="max", channel=4)
 
 
 def test_a_file_of_an_ome_set_gives_its_own_plane(tiff):
@@ -124,7 +127,7 @@ def test_two_channels_are_red_and_green(tiff, rng):
     ("options", "expected"),
     [
         ({"ome": True, "metadata": {"PhysicalSizeX": 0.25, "PhysicalSizeY": 0.25}}, (0.25, "µm")),
-        ({"ome": True, "metadata": {"PhysicalSizeX": 40, "PhysicalSizeXUnit": "nm"}}, (40, "nm")),
+        ({"ome": True, "metadata": {"PhysicalSizeX": 40, "PhysicalSizeXUnit": "nm"}}, (0.04, "µm")),
         ({"ome": True, "metadata": {"PhysicalSizeX": 1, "PhysicalSizeY": 2}}, (None, "px")),
         ({"imagej": True, "resolution": (2, 2), "metadata": {"unit": "micron"}}, (0.5, "µm")),
         ({"resolution": (300, 300), "resolutionunit": "inch"}, (None, "px")),
@@ -156,7 +159,7 @@ def test_folders_give_each_image_once_under_its_own_name(save, tmp_path):
     for name in ("day 1/a.JPG", "día 2/a.jpg", "día 2/細胞.png", "._a.jpg", "Thumbs.db", "notes.txt", ".cache/b.png"):
         save(name, b"")
     (tmp_path / "loop").symlink_to(tmp_path)
-    found = find_images([tmp_path, tmp_path / "día 2" / ".." / "day 1" / "a.JPG", tmp_path / "Thumbs.db"])
+    found = listing.find_images([tmp_path, tmp_path / "día 2" / ".." / "day 1" / "a.JPG", tmp_path / "Thumbs.db"])[0]
     assert [file.name for file in found] == ["day 1/a.JPG", "día 2/a.jpg", "細胞.png"]
 
 
@@ -164,13 +167,16 @@ def test_earlier_results_are_no_input(save, tmp_path):
     ours = [".wholeshape/overlays", "overlays/a.jpg", "old/objects.csv", "old/images.csv", "old/tiff/a_layers.tif"]
     for name in ("a.jpg", "tiff/b.tif", "new/c.png", *ours):
         save(name, b"")
-    assert [file.name for file in find_images([tmp_path], exclude=tmp_path / "new")] == ["a.jpg", "b.tif"]
-    assert len(find_images([tmp_path], exclude=tmp_path)) == 3
+    assert [file.name for file in listing.find_images([tmp_path], exclude=tmp_path / "new")[0]] == ["a.jpg", "b.tif"]
+    assert len(listing.find_images([tmp_path], exclude=tmp_path)[0]) == 3
 
 
 def test_a_missing_image_is_listed_unless_all_are(save, coco, tmp_path):
     listed = save("set/list.json", coco(name=r"C:\old\a.png"))
     with pytest.raises(InputError, match="no such file"):
-        find_images([listed])
+        listing.find_images([listed])[0]
     image = save("set/images/a.png", b"")
-    assert [file.path for file in find_images([listed, tmp_path / "gone.png"])] == [image, tmp_path / "gone.png"]
+    assert [file.path for file in listing.find_images([listed, tmp_path / "gone.png"])[0]] == [
+        image,
+        tmp_path / "gone.png",
+    ]

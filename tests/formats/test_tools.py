@@ -181,7 +181,10 @@ def test_labelme_groups_masks_and_its_embedded_image(save, photo, block):
 
 
 def test_class_names_that_look_alike_are_one_class(taught):
-    shapes = [{"label": label, "points": SQUARE.tolist()} for label in ("café noir", "cafe\u0301\u00a0noir ")]
+    shapes = [
+        {"label": "café noir", "points": SQUARE.tolist()},
+        {"label": "cafe\u0301\u00a0noir ", "points": STAR.tolist()},
+    ]
     assert [o.label for o in taught("a.json", labelme(*shapes))[0].outlines] == ["café noir"] * 2
 
 
@@ -205,7 +208,7 @@ def test_cvat_entities_are_never_fetched(save):
 
 
 def test_yolo_splits_names_scores_and_negatives(save, photo):
-    texts = {"train/a": yolo(SQUARE) + "0 .5 .5 .1 .1", "train/b": "", "val/a": f"1{yolo(SQUARE)[1:-2]} 0.75"}
+    texts = {"train/a": yolo(STAR) + "0 .5 .5 .1 .1", "train/b": "", "val/a": f"1{yolo(STAR)[1:-2]} 0.75"}
     for name, text in texts.items():
         save(f"labels/{name}.txt", text)
     for name in (*texts, "val/unseen"):
@@ -253,7 +256,7 @@ def test_imagej_sets_pair_with_images_by_name(save, photo, tmp_path):
         "a.png": photo,
         "b.png": photo,
         "RoiSet_a.zip": roi_set(one),
-        "b.png_rois.zip": roi_set(one, one),
+        "b.png_rois.zip": roi_set(one, ImagejRoi.frompoints(STAR, name="2")),
     }.items():
         save(name, content)
     assert {e.image.name: len(e.outlines) for e in read_examples(tmp_path)[0]} == {"a.png": 1, "b.png": 2}

@@ -120,7 +120,7 @@ def test_names_stay_inside_the_folder_and_apart(scene, tmp_path, name):
     WRITERS[name].write(path, records, ())
     files = [file for file in tmp_path.rglob("*") if file.is_file()]
     assert all(file.is_relative_to(path) for file in files)
-    assert len(files) == {"yolo": 6, "labelme": 5, "imagej": 5, "tiff": 10}.get(name, 1)
+    assert len(files) == {"yolo": 6, "labelme": 5, "imagej": 5, "tiff": 10, "geojson": 5}.get(name, 1)
 
 
 def test_no_results_are_a_valid_file(tmp_path):

@@ -9,6 +9,7 @@ from PIL import Image as Pillow
 
 import wholeshape
 from wholeshape.core.masks import Box, Mask
+from wholeshape.formats.images import Reading
 from wholeshape.interop import to_scene
 from wholeshape.web.app import create_app
 from wholeshape.web.editor import Editor
@@ -26,8 +27,7 @@ class Oracle:
 
     traits = SimpleNamespace(see_through=False, labels=("object",))
     report = SimpleNamespace(lines=(("Read", "some objects"),))
-    channel = plane = None
-    reading = wholeshape.Model.reading
+    reading = Reading()
 
     def __init__(self, fingerprint):
         self.fingerprint, self.searched = fingerprint, []

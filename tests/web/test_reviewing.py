@@ -4,6 +4,7 @@ import io
 import pytest
 
 import wholeshape
+from wholeshape.formats.images import Reading
 from wholeshape.formats.read import read_annotations
 from wholeshape.web.workspace import HOME
 
@@ -115,7 +116,7 @@ def test_a_model_from_elsewhere_brings_its_classes(taught, start, monkeypatch):
 
 @pytest.mark.parametrize(("given", "read"), [(None, 0), (0, 70)])
 def test_a_model_from_elsewhere_gets_its_own_channel_unless_another_is_chosen(taught, start, monkeypatch, given, read):
-    monkeypatch.setattr(type(taught.editor.worker.taught.model), "channel", 2)
+    monkeypatch.setattr(type(taught.editor.worker.taught.model), "reading", Reading(2))
     page = start(channel=given)
     page.wait(lambda status: status["model"])
     assert page.editor.workspace.image("a.png").pixels[0, 0].tolist() == [read]

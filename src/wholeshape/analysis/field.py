@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from wholeshape.core.image import Image
 from wholeshape.core.masks import Box, Frame, Mask
 from wholeshape.core.scene import Scene, Thing
 
@@ -21,6 +22,15 @@ class Field:
 
     frame: Frame
     region: Mask | None = None
+
+    @classmethod
+    def of(cls, image: Image, region: Mask | None = None) -> Field:
+        """An image's field ends where its data bar starts."""
+        frame = image.frame[0] - image.bar, image.frame[1]
+        return cls(frame, region)
+
+    def touches_edge(self, thing: Thing) -> bool:
+        return thing.whole.touches_edge or thing.whole.box.bottom >= self.frame[0]
 
     @property
     def area(self) -> int:
@@ -67,7 +77,7 @@ class Field:
         if self.region is None:
             height, width = (box & Box.of(self.frame)).shape
             return height * width
-        box &= self.region.box
+        box &= self.region.box & Box.of(self.frame)
         if box.empty:
             return 0
         top, left, bottom, right = box.moved(-self.region.box.top, -self.region.box.left)

@@ -5,19 +5,17 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any, TypedDict
 
-import numpy as np
-
 from wholeshape.analysis.checks import Signs, signs
 from wholeshape.analysis.field import Field
+from wholeshape.analysis.intensity import intensities
 from wholeshape.analysis.shape import describe, equivalent_diameter
-from wholeshape.core.image import Image
-from wholeshape.core.masks import Mask
+from wholeshape.core.image import Image, Position
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.core.training import Traits
+from wholeshape.core.units import PIXEL
 
 Row = dict[str, Any]
 
-PIXELS = "px"
 OBJECT_COLUMNS = (
     *("image", "object", "class", "score", "order", "center_x", "center_y"),
     *("visible_area", "whole_area", "whole_area_low", "whole_area_high", "hidden_share", "touches_edge"),
@@ -69,13 +67,13 @@ def measure(scene: Scene, field: Field, traits: Traits | None = None, *, depth: 
 
 
 def table(scenes: Scene | Iterable[Scene], *, depth: bool = False) -> list[Row]:
-    """A row for each object, with the keys `OBJECT_COLUMNS`. `pandas.DataFrame` takes the list as it is.
+    """A row for each object, as in `objects.csv`. `pandas.DataFrame` takes the list as it is.
 
     Lengths are in the image's unit and areas in its square; centres stay in pixels. If the images hold `depth`, a
     zero is a missing reading and stays out of the mean.
     """
     scenes = [scenes] if isinstance(scenes, Scene) else scenes
-    return [row for scene in scenes for row in _rows(scene, Field(scene.image.frame), depth)]
+    return [row for scene in scenes for row in _rows(scene, Field.of(scene.image), depth)]
 
 
 def image_columns(labels: Sequence[str]) -> list[str]:
@@ -98,12 +96,20 @@ def counts(scene: Scene, labels: Sequence[str]) -> Row:
         "objects": len(scene),
         **class_counts((thing.label for thing in scene), labels),
         "partly_hidden": sum(thing.visible.area < thing.whole.area for thing in scene),
-        "touching_edge": sum(thing.whole.touches_edge for thing in scene),
+        "touching_edge": sum(map(Field.of(image).touches_edge, scene)),
         "width": image.frame[1],
         "height": image.frame[0],
         "pixel_size": _side(image),
         "unit": _unit(image),
+        **({"scale_from": image.scale_source} if image.scale_source else {}),
+        **(image.position.cells if image.position else {}),
     }
+
+
+def image_label(row: Row) -> str:
+    """The name of a row's image, with its place in a file of many planes."""
+    place = {axis: row[axis] for axis in Position._fields if axis in row}
+    return f"{row['image']} ({Position(**place).label})" if place else row["image"]
 
 
 def _side(image: Image) -> float:
@@ -111,7 +117,7 @@ def _side(image: Image) -> float:
 
 
 def _unit(image: Image) -> str:
-    return image.unit if image.pixel_size else PIXELS
+    return image.unit if image.pixel_size else PIXEL
 
 
 def _rows(scene: Scene, field: Field, depth: bool) -> list[Row]:
@@ -126,14 +132,16 @@ def _rows(scene: Scene, field: Field, depth: bool) -> list[Row]:
             "center_x": float(thing.center[0]),
             "center_y": float(thing.center[1]),
             "hidden_share": thing.hidden_share,
-            "touches_edge": thing.whole.touches_edge,
+            "touches_edge": field.touches_edge(thing),
             "unit": _unit(scene.image),
             "shape_fit": None if math.isnan(thing.shape_fit) else float(thing.shape_fit),
             "edge_weight": field.edge_weight(thing),
             **_geometry(thing, _side(scene.image)),
-            **_intensities(scene.image, thing.visible, depth),
+            **(scene.image.position.cells if scene.image.position else {}),
+            **(thing.track.cells if thing.track else {}),
+            **intensities(scene.image, thing.visible, depth),
         }
-        rows.append({column: row[column] for column in OBJECT_COLUMNS})
+        rows.append(dict.fromkeys(OBJECT_COLUMNS) | row)
     return rows
 
 
@@ -151,14 +159,3 @@ def _geometry(thing: Thing, side: float) -> Row:
         "aspect_ratio": shape.ellipse_major / shape.ellipse_minor,
         "feret_ratio": shape.feret_min / shape.feret_max,
     }
-
-
-def _intensities(image: Image, visible: Mask, depth: bool) -> Row:
-    """The mean stored value over all channels, then over red, green and blue where the image has them."""
-    row: Row = dict.fromkeys(("mean_intensity", "mean_red", "mean_green", "mean_blue"))
-    values = image.pixels[visible.box.slices][visible.values]
-    values = values[(np.isfinite(values) & ((values != 0) | (not depth))).all(1)]
-    if len(values):
-        means = values.mean(0, dtype=float)[: 2 if image.padded else 3]
-        row |= zip(list(row), [float(means.mean()), *(means.tolist() if len(means) > 1 else [])], strict=False)
-    return row

@@ -9,8 +9,9 @@ from itertools import takewhile
 from pathlib import PurePath
 
 from wholeshape.analysis import checks
-from wholeshape.analysis.measures import Measurement, Row, class_counts, image_columns
+from wholeshape.analysis.measures import OBJECT_COLUMNS, Measurement, Row, class_counts, image_columns
 from wholeshape.analysis.summary import Group, ImageSamples, groups
+from wholeshape.analysis.tracks import TrackTable
 
 
 @dataclass(frozen=True)
@@ -34,18 +35,24 @@ class Study:
     folders: dict[str, list[int]]
     samples: dict[int, ImageSamples]
     signs: dict[int, checks.Signs]
+    object_columns: Sequence[str]
+    tracks: Sequence[Row]
+    """The rows of `tracks.csv`."""
 
     @classmethod
     def of(cls, entries: Iterable[Entry], labels: Sequence[str] = ()) -> Study:
         """It passes over the entries once, and keeps little of each. Classes not in `labels` follow those that are."""
         rows: list[Row] = []
         samples, signs, parents = {}, {}, defaultdict(list)
+        columns, tracks = dict.fromkeys(OBJECT_COLUMNS), TrackTable()
         for at, entry in enumerate(entries):
             # Tables and reports get passed on, and should not tell where the user keeps their files.
             error = entry.error and entry.error.replace(f"{entry.path}: ", f"{entry.name}: ")
             rows.append({"image": entry.name, "error": error, **(entry.cells or {})})
             if measured := entry.measurement:
                 rows[at] |= measured["counts"]
+                columns |= dict.fromkeys(next(iter(measured["objects"]), ()))
+                tracks.add(measured["objects"], measured["counts"]["pixel_size"])
                 samples[at], signs[at] = ImageSamples.of(measured), measured["signs"]
                 parents[PurePath(os.path.normpath(entry.path)).parent.parts].append(at)
         labels = tuple(dict.fromkeys([*labels, *sorted({label for s in samples.values() for label in s.classes})]))
@@ -55,7 +62,7 @@ class Study:
             for at, reasons in zip(members, checks.reasons([signs[at] for at in members]), strict=True):
                 found = (label for label, sample in samples[at].classes.items() for _ in sample.objects)
                 rows[at] |= {**class_counts(found, labels), "check": "; ".join(reasons.values())}
-        return cls(labels, rows, folders, samples, signs)
+        return cls(labels, rows, folders, samples, signs, list(columns), list(tracks.rows()))
 
     @property
     def image_columns(self) -> list[str]:

@@ -9,13 +9,13 @@ from typing import Literal
 import numpy as np
 
 from wholeshape.analysis.distribution import Distribution, Estimate, Values, rate
-from wholeshape.analysis.measures import Measurement, Row, Tally
+from wholeshape.analysis.measures import Measurement, Row, Tally, image_label
 
 Level = Literal["run", "folder", "image"]
 
 ALL_CLASSES = "(all)"
 PERCENTILES = {"d10": 0.1, "d50": 0.5, "d90": 0.9}
-_KEPT = ("edge_weight", "equivalent_diameter", "visible_equivalent_diameter", "length")
+_KEPT = ("edge_weight", "equivalent_diameter", "visible_equivalent_diameter", "length", "track_id")
 
 
 def _with_bounds(*names: str) -> list[str]:
@@ -40,20 +40,26 @@ class Sample:
     count: float
     covered: float
     objects: Values
+    independent: float = 1.0
+    """The share of `count` that is not a second sight of an object."""
 
     @classmethod
     def of(cls, area: float, tally: Tally, rows: Sequence[Row]) -> Sample:
-        objects = np.array([[row[name] for name in _KEPT] for row in rows], float).reshape(-1, len(_KEPT))
+        objects = np.array([[row.get(name, np.nan) for name in _KEPT] for row in rows], float).reshape(-1, len(_KEPT))
         return cls(1, area, tally["count"], tally["covered"], objects)
 
     @classmethod
     def pooled(cls, samples: Sequence[Sample]) -> Sample:
+        """A track counts once, as it was in the frame of its median size among those in which it was not cut."""
+        every = np.concatenate([sample.objects for sample in samples])
+        objects = _each_track_once(every)
         return cls(
             sum(sample.images for sample in samples),
             sum(sample.area for sample in samples),
             sum(sample.count for sample in samples),
             sum(sample.covered for sample in samples),
-            np.concatenate([sample.objects for sample in samples]),
+            objects,
+            len(objects) / len(every) if len(every) else 1.0,
         )
 
     def distribution(self, measure: str, by_volume: bool = False) -> Distribution:
@@ -61,6 +67,16 @@ class Sample:
         column = dict(zip(_KEPT, self.objects.T, strict=True))
         volume = column["equivalent_diameter"] ** 3 if by_volume else 1
         return Distribution.of(column[measure], column["edge_weight"] * volume)
+
+
+def _each_track_once(objects: Values) -> Values:
+    weight, size, *_, track = objects.T
+    if np.isnan(track).all():
+        return objects
+    order = np.lexsort((size, weight == 0, track))
+    starts = np.unique(track[order], return_index=True, equal_nan=False)[1]
+    uncut = np.add.reduceat((weight[order] > 0).astype(int), starts)
+    return objects[order[starts + np.maximum(uncut - 1, 0) // 2]]
 
 
 @dataclass(frozen=True)
@@ -79,7 +95,7 @@ class ImageSamples:
             label: Sample.of(area, tally, [row for row in rows if row["class"] == label])
             for label, tally in measurement["classes"].items()
         }
-        return cls(counts["image"], counts["unit"], Sample.of(area, measurement["total"], rows), classes)
+        return cls(image_label(counts), counts["unit"], Sample.of(area, measurement["total"], rows), classes)
 
     def sample(self, label: str | None) -> Sample:
         if label is None:
@@ -103,7 +119,7 @@ class Group:
         sizes, lengths = sample.distribution("equivalent_diameter"), sample.distribution("length")
         visible = sample.distribution("visible_equivalent_diameter")
         estimates = {
-            "count_per_area": rate(sample.count, sample.area),
+            "count_per_area": rate(sample.independent * sample.count, sample.independent * sample.area),
             **_statistics("", sizes),
             **_statistics("volume_", sample.distribution("equivalent_diameter", by_volume=True)),
             "length_mean": lengths.mean(),

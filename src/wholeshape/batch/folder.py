@@ -52,7 +52,7 @@ def opened(path: Path) -> Iterator[Folder]:
             try:
                 yield Folder(path, database)
             finally:
-                if made and not database.execute("SELECT 1 FROM files").fetchone():
+                if made and not database.execute("SELECT 1 FROM files UNION ALL SELECT 1 FROM results").fetchone():
                     database.close()
                     shutil.rmtree(state)
                     _remove_if_empty(made[1:])

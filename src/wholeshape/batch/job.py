@@ -1,7 +1,7 @@
 """What is done to each image: read it, find its objects, and turn them into rows and files."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
@@ -13,14 +13,15 @@ from wholeshape.analysis.measures import measure
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
-from wholeshape.core.image import check_scale
+from wholeshape.core.image import ChannelChoice, Image, Position, check_scale
 from wholeshape.core.scene import Scene
 from wholeshape.finders.shape.finder import Explanation, ShapeFinder
-from wholeshape.formats.images import PlaneChoice, read_image
+from wholeshape.formats.images import PlaneChoice, Reader, Reading
 from wholeshape.formats.paths import EXPLANATIONS, FIGURES, OVERLAYS
 from wholeshape.formats.read import Annotations, read_annotations
-from wholeshape.formats.records import to_record
+from wholeshape.formats.records import to_record, with_ids
 from wholeshape.formats.regions import Region
+from wholeshape.formats.stacks import on_planes
 from wholeshape.model import Model
 from wholeshape.pictures.canvas import jpeg
 from wholeshape.pictures.figure import figure
@@ -35,13 +36,14 @@ class Settings:
     min_score: float = ACCEPTED
     near: Literal["bright", "dark"] | None = None
     annotations: Path | None = None
-    channel: int | None = None
+    channel: ChannelChoice = None
     plane: PlaneChoice = None
     pixel_size: float | None = None
     unit: str = "µm"
     figure: bool = False
     explain: bool = False
     region: Region | None = None
+    track: bool = False
 
     def __post_init__(self) -> None:
         if not 0 <= self.min_score <= 1:
@@ -62,6 +64,10 @@ class Task:
     path: Path
     entry: int | None = None
     """Its place in the annotations, for `complete`."""
+    position: Position | None = None
+    """Its place in a file that gives the batch several images."""
+    id: Any = None
+    """Its id in the COCO file that listed it."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +97,9 @@ class Job:
     model: Model
     settings: Settings
     model_name: str = ""
+    categories: Mapping[str, Any] = field(default_factory=dict)
+    """The ids of classes in a COCO file that listed the images."""
+    reader: Reader = field(default_factory=Reader)
 
     def __post_init__(self) -> None:
         if self.settings.explain and not isinstance(self.model.finder, ShapeFinder):
@@ -99,7 +108,18 @@ class Job:
     @cached_property
     def annotations(self) -> Annotations:
         assert self.settings.annotations
-        return read_annotations(self.settings.annotations)
+        return on_planes(read_annotations(self.settings.annotations), self.reading.plane)
+
+    @cached_property
+    def reading(self) -> Reading:
+        """Tracks need every frame, whichever plane the model was taught on."""
+        settings = self.settings
+        every = settings.track and settings.plane is None and self.model.reading.plane != "max"
+        return self.model.reading.unless(settings.channel, "all" if every else settings.plane)
+
+    @property
+    def class_ids(self) -> dict[str, Any]:
+        return with_ids(self.labels, self.annotations.categories if self.settings.annotations else self.categories)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -109,26 +129,32 @@ class Job:
     def options(self) -> dict[str, object]:
         """The choices that shaped the results, as the report's methods name them."""
         settings = self.settings
-        channel, plane = self.model.reading(settings.channel, settings.plane)
         return {
             "minimum score": settings.min_score if settings.command == "segment" else None,
             "nearer objects": settings.near,
-            "channel": channel,
-            "plane": plane,
+            "channel": self.reading.channel,
+            "plane": self.reading.plane,
+            "tracks": "linked" if settings.track else None,
             "region": settings.region and settings.region.name,
         }
 
     def read(self, task: Task) -> Example:
-        channel, plane = self.model.reading(self.settings.channel, self.settings.plane)
+        reading = self.reading
         if task.entry is None:
-            return Example(read_image(task.path, channel=channel, plane=plane), ())
-        return self.annotations.example(self.annotations.entries[task.entry], channel=channel, plane=plane)
+            given = Example(self.reader.image(task.path, reading, task.position), ())
+        else:
+            entry = self.annotations.entries[task.entry]
+            given = self.annotations.example(entry, channel=reading.channel, plane=reading.plane)
+        assert given.image
+        image = replace(given.image, name=task.name).with_scale(self.settings.pixel_size, self.settings.unit)
+        return replace(given, image=image)
+
+    def field_of(self, image: Image) -> Field:
+        return Field.of(image, self.settings.region.on(image) if self.settings.region else None)
 
     def find(self, task: Task, given: Example) -> Found:
         assert given.image
-        settings, image = self.settings, replace(given.image, name=task.name)
-        image = image.with_scale(settings.pixel_size, settings.unit)
-        field = Field(image.frame, settings.region.on(image) if settings.region else None)
+        settings, image, field = self.settings, given.image, self.field_of(given.image)
         if settings.command == "layers":
             return Found(self.model.layers(image, settings.near), field)
         if settings.command == "complete":
@@ -141,7 +167,8 @@ class Job:
 
     def render(self, task: Task, found: Found) -> Result:
         scene, explanation = found.field.select(found.scene), found.explanation
-        pictures = {OVERLAYS: overlay(scene, found.field.region)}
+        # A film's overlays wait for its tracks, which give them their colours.
+        pictures = {} if self.settings.track else {OVERLAYS: overlay(scene, found.field.region)}
         if self.settings.figure:
             pictures[FIGURES] = figure(scene)
         if explanation:
@@ -149,8 +176,9 @@ class Job:
 
             pictures[EXPLANATIONS] = explain(scene.image, explanation)
         depth = self.settings.command == "layers" and scene.image.pixels.dtype != np.uint8
+        named = {"id": task.id, "name": frame_name(task.name, task.position)}
         record = {
-            "coco": to_record(scene, task.path if task.path.exists() else None),
+            "coco": to_record(scene, task.path if task.path.exists() else None) | named,
             "measurement": measure(found.scene, found.field, self.model.traits, depth=depth),
         }
         return Result(record, {f"{folder}/{task.stem}.jpg": jpeg(picture) for folder, picture in pictures.items()})
@@ -159,6 +187,17 @@ class Job:
 Keep = Callable[[Task, Result | Failure], None]
 Runner = Callable[[Job, Sequence[Task], Keep], None]
 """Does the tasks, in any order, and hands over each outcome from one thread at a time."""
+
+
+def frame_name(name: str, position: Position | None) -> str:
+    """As if the image had a file of its own, such as film_t0012_p0012.tif."""
+    if position is None:
+        return name
+    named = {axis[0]: at for axis, at in position.cells.items() if axis != "plane" and at != "max"}
+    # Where the file has axes that it does not name, only the plane's number is sure to differ.
+    tags = "".join(f"_{letter}{at:04}" for letter, at in (named | {"p": position.plane}).items())
+    stem, dot, suffix = name.rpartition(".")
+    return f"{stem}{tags}.{suffix}" if dot else name + tags
 
 
 def attempt[T](step: Callable[..., T], task: Task, *earlier: object) -> T | Failure:

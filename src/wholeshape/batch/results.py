@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager
 from pathlib import Path, PurePath
 
 from wholeshape.analysis.field import Field
-from wholeshape.analysis.measures import OBJECT_COLUMNS, Row, measure
+from wholeshape.analysis.measures import Row, measure
 from wholeshape.analysis.study import Entry, Study
 from wholeshape.analysis.summary import SUMMARY_COLUMNS
+from wholeshape.analysis.tracks import TRACK_COLUMNS
 from wholeshape.batch.folder import opened
 from wholeshape.batch.tables import write_csv
 from wholeshape.core.errors import InputError
@@ -20,7 +21,7 @@ from wholeshape.model import Model
 from wholeshape.pictures.overlay import overlay
 from wholeshape.pictures.report import Methods, Thumbnails, report, thumbnail
 
-SUMMARY, REPORT, CHARTS = "summary.csv", "report.html", "charts"
+SUMMARY, TRACKS, REPORT, CHARTS = "summary.csv", "tracks.csv", "report.html", "charts"
 RESULT_FILES = (OBJECTS, IMAGES, SUMMARY, REPORT, CHARTS)
 
 Writing = Callable[[str], AbstractContextManager[Path]]
@@ -39,9 +40,14 @@ def write_results(
     with writing(IMAGES) as path:
         write_csv(path, study.image_columns, study.rows)
     with writing(OBJECTS) as path:
-        write_csv(path, OBJECT_COLUMNS, (row for e in entries() if e.measurement for row in e.measurement["objects"]))
+        write_csv(
+            path, study.object_columns, (row for e in entries() if e.measurement for row in e.measurement["objects"])
+        )
     with writing(SUMMARY) as path:
         write_csv(path, SUMMARY_COLUMNS, study.summary())
+    if study.tracks:
+        with writing(TRACKS) as path:
+            write_csv(path, TRACK_COLUMNS, study.tracks)
     html, charts = report(study, methods, thumbnails)
     for name, text in {**{f"{CHARTS}/{name}": svg for name, svg in charts.items()}, REPORT: html}.items():
         with writing(name) as path:
@@ -92,10 +98,10 @@ def write_report(
 
 
 def entry_of(scene: Scene, field: Field | None = None, model: Model | None = None) -> Entry:
-    measurement = measure(scene, field or Field(scene.image.frame), model.traits if model else None)
+    measurement = measure(scene, field or Field.of(scene.image), model.traits if model else None)
     return Entry(scene.image.name, PurePath(scene.image.name), measurement)
 
 
 def _fields(scenes: Scene | Iterable[Scene], region: Region | None) -> Iterator[tuple[Scene, Field]]:
     for scene in [scenes] if isinstance(scenes, Scene) else scenes:
-        yield scene, Field(scene.image.frame, region.on(scene.image) if region else None)
+        yield scene, Field.of(scene.image, region.on(scene.image) if region else None)

@@ -1,19 +1,22 @@
 """A batch from start to end: check the output folder, skip what is done, run the rest, and write the summaries."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
+from contextlib import closing, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
 from PIL import Image as Pillow
 
+from wholeshape.analysis.measures import image_label
 from wholeshape.analysis.study import Entry, Study
+from wholeshape.batch.films import Record, link, tracked_overlay, with_tracks
 from wholeshape.batch.folder import Folder, opened
 from wholeshape.batch.job import Failure, Job, Result, Runner, Task
 from wholeshape.batch.local import run_locally
-from wholeshape.batch.results import RESULT_FILES, methods_of, write_results
-from wholeshape.batch.tasks import stamps
+from wholeshape.batch.results import RESULT_FILES, TRACKS, methods_of, write_results
+from wholeshape.batch.tasks import in_film_order, stamps
 from wholeshape.core.errors import InputError
 from wholeshape.core.training import Progress, silent
 from wholeshape.formats.paths import OVERLAYS
@@ -31,6 +34,9 @@ class Summary:
     failures: tuple[str, ...]
     to_check: tuple[tuple[str, str], ...] = ()
     """The images whose results are in doubt, each with the reason."""
+    scales: Mapping[tuple[float, str, str], int] = field(default_factory=dict)
+    """How many images have each pixel size and unit, and from where."""
+    tracks: int = 0
 
 
 def run(
@@ -52,9 +58,11 @@ def run(
     """
     writers = [WRITERS[name] for name in dict.fromkeys(["coco", *formats])]
     failures: dict[str, str] = {}
-    with opened(output) as folder:
+    tasks = in_film_order(tasks) if job.settings.track else tasks
+    with opened(output) as folder, closing(job.reader):
         folder.check_no_input([*sources, *(task.path for task in tasks)])
         folder.check_free([*RESULT_FILES, *(writer.target for writer in writers), *job.settings.subfolders])
+        folder.check_free([TRACKS] * job.settings.track)
         if not overwrite:
             _check_same_batch(folder, tasks)
         wanted = stamps(job, tasks)
@@ -78,10 +86,11 @@ def run(
         if not done:
             return Summary(0, 0, 0, tuple(failures.values()))
         make_room()
-        study = _summarise(job, tasks, failures, folder, writers)
+        study = _summarise(job, tasks, failures, folder, writers, progress)
     objects = sum(row.get("objects", 0) for row in study.rows)
-    to_check = tuple((row["image"], row["check"]) for row in study.to_check)
-    return Summary(len(done), objects, resumed, tuple(failures.values()), to_check)
+    to_check = tuple((image_label(row), row["check"]) for row in study.to_check)
+    scales = Counter((row["pixel_size"], row["unit"], row.get("scale_from", "")) for row in study.rows if "unit" in row)
+    return Summary(len(done), objects, resumed, tuple(failures.values()), to_check, scales, len(study.tracks))
 
 
 def _check_same_batch(folder: Folder, tasks: Sequence[Task]) -> None:
@@ -96,23 +105,38 @@ def _check_same_batch(folder: Folder, tasks: Sequence[Task]) -> None:
 
 
 def _summarise(
-    job: Job, tasks: Sequence[Task], failures: Mapping[str, str], folder: Folder, writers: Sequence[Writer]
+    job: Job,
+    tasks: Sequence[Task],
+    failures: Mapping[str, str],
+    folder: Folder,
+    writers: Sequence[Writer],
+    progress: Progress,
 ) -> Study:
     """Stream the journal into the summary files, in the order of the tasks."""
 
+    done = [task for task in tasks if task.stem not in failures]
+    linked = link(tasks, lambda task: None if task.stem in failures else folder.record(task.stem))
+    tracks = dict(zip((task.stem for task in tasks), linked, strict=True)) if job.settings.track else {}
+
+    def record(task: Task) -> Record:
+        return with_tracks(folder.record(task.stem), tracks[task.stem]) if tracks else folder.record(task.stem)
+
     def entries() -> Iterator[Entry]:
         for task in tasks:
-            error = failures.get(task.stem)
-            yield Entry(task.name, task.path, None if error else folder.record(task.stem)["measurement"], error)
+            error, cells = failures.get(task.stem), task.position.cells if task.position else None
+            yield Entry(task.name, task.path, None if error else record(task)["measurement"], error, cells)
 
     def small_overlay(at: int) -> bytes | None:
         with suppress(OSError), Pillow.open(folder.path / OVERLAYS / f"{tasks[at].stem}.jpg") as picture:
             return thumbnail(picture)
         return None
 
+    for number, task in enumerate(done if tracks else (), 1):
+        with folder.writing(f"{OVERLAYS}/{task.stem}.jpg") as path:
+            path.write_bytes(tracked_overlay(job, task, record(task), tracks[task.stem]))
+        progress("Drawing tracks", number, len(done))
     for writer in writers:
         with folder.writing(writer.target) as path:
-            records = (folder.record(task.stem)["coco"] for task in tasks if task.stem not in failures)
-            writer.write(path, records, job.labels)
+            writer.write(path, (record(task)["coco"] for task in done), job.class_ids)
     methods = methods_of(job.model, job.settings.command, job.options, job.model_name)
     return write_results(entries, folder.writing, job.labels, methods, small_overlay)

@@ -12,12 +12,13 @@ import wholeshape
 from wholeshape.cli.options import Channel, Device, Plane, Weights, expanded
 from wholeshape.cli.terminal import complain, one_line, progress_bars, say
 from wholeshape.core.errors import InputError
+from wholeshape.core.units import MICROMETRE
 
 if TYPE_CHECKING:
     from wholeshape.batch.job import Runner
     from wholeshape.batch.run import Summary
 
-Format = Literal["coco-visible", "yolo", "labelme", "imagej", "tiff"]
+Format = Literal["coco-visible", "yolo", "labelme", "imagej", "tiff", "geojson"]
 MOST_NAMED = 10  # images to check, in the last lines
 ModelFile = Annotated[Path, Parameter(help="A file that fit wrote.")]
 Images = Annotated[
@@ -34,9 +35,10 @@ class Options:
         output: The folder for report.html, the tables, the outlines and the pictures.
         format: Also write the results for another tool. It may be given more than once.
         figure: Also draw four panels for each image: input, visible, completed and order.
-        pixel_size: The side of a pixel, for a table in real units. It overrules the size in an OME-TIFF file.
-        unit: The unit of --pixel-size.
+        pixel_size: The side of a pixel, for a table in real units. It overrules the file's own.
+        unit: The unit of --pixel-size, and of the tables.
         region: Count only here: X,Y,WIDTH,HEIGHT in pixels, a mask image, or an ImageJ .roi or RoiSet.zip.
+        track: Follow each object through a film, or through a folder of frames.
         overwrite: Remove the results of other images from the output folder.
         scheduler: The address of a Dask scheduler, whose workers then do the work.
     """
@@ -45,10 +47,11 @@ class Options:
     format: tuple[Format, ...] = ()
     figure: bool = False
     pixel_size: float | None = None
-    unit: str = "µm"
+    unit: str = MICROMETRE
     region: str | None = None
     channel: Channel = None
     plane: Plane = None
+    track: bool = False
     overwrite: bool = False
     scheduler: str | None = None
     weights: Weights = None
@@ -92,21 +95,25 @@ def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular:
         from wholeshape.batch.job import Job, Settings
         from wholeshape.batch.run import run
         from wholeshape.batch.tasks import annotation_tasks, image_tasks
+        from wholeshape.formats.listing import find_images, listed_categories
         from wholeshape.formats.regions import Region
 
-        shared = {name: getattr(options, name) for name in ("figure", "pixel_size", "unit", "channel", "plane")}
+        shared = {
+            name: getattr(options, name) for name in ("figure", "pixel_size", "unit", "channel", "plane", "track")
+        }
         region = None if options.region is None else Region.of(options.region)
         settings = Settings(**shared, **particular, region=region)
-        # A region's mask may lie among the images, and is none of them.
-        tasks = [] if settings.annotations else image_tasks(sources, options.output, besides=options.region)
+        files, notes = ([], []) if settings.annotations else find_images(sources, options.output, options.region)
         # With a scheduler the device is the workers', and this machine need not have one like it.
         loaded = wholeshape.load(model, options.weights, "cpu" if options.scheduler else options.device)
-        job = Job(loaded, settings, model.name)
+        job = Job(loaded, settings, model.name, {} if settings.annotations else listed_categories(sources))
+        tasks = image_tasks(files, job.reading)
         if settings.annotations:
             tasks = annotation_tasks(job.annotations)
             sources = (*sources, *{entry.source for entry in job.annotations.entries})
-            for note in job.annotations.notes:
-                complain(note)
+            notes += job.annotations.notes
+        for note in notes:
+            complain(note)
         with _runner(options) as runner:
             summary = run(
                 job,
@@ -120,18 +127,23 @@ def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular:
                 report=complain,
             )
     if summary.images:
-        _conclude(summary, options.output)
+        _conclude(summary, options.output, options.unit)
     return int(bool(summary.failures))
 
 
-def _conclude(summary: Summary, output: Path) -> None:
+def _conclude(summary: Summary, output: Path, wanted: str) -> None:
     from wholeshape.batch.results import REPORT
     from wholeshape.formats.annotations import counted
 
     remarks = [f"{summary.resumed} done before"] * bool(summary.resumed)
     remarks += [f"{len(summary.failures)} more skipped"] * bool(summary.failures)
     aside = f" ({', '.join(remarks)})" if remarks else ""
-    say(f"Wrote {counted(summary.objects, 'object')} in {counted(summary.images, 'image')}{aside} to {output}")
+    if wanted != MICROMETRE or any(source for _, _, source in summary.scales):
+        for (size, unit, source), count in list(summary.scales.items())[:MOST_NAMED]:
+            scale = f"{size:g} {unit} a pixel ({source})" if source else "none found, so sizes are in pixels"
+            say(f"Scale of {counted(count, 'image')}: {scale}")
+    tracks = f" on {counted(summary.tracks, 'track')}" if summary.tracks else ""
+    say(f"Wrote {counted(summary.objects, 'object')}{tracks} in {counted(summary.images, 'image')}{aside} to {output}")
     say(f"Open {output / REPORT}")
     if summary.to_check:
         say(f"Look at the overlays of {counted(len(summary.to_check), 'image')} before you use the numbers:")

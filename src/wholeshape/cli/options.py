@@ -17,10 +17,12 @@ Preset = Annotated[
 Effort = Annotated[Literal["quick", "normal", "thorough"], Parameter(help="How long to teach.")]
 Weights = Annotated[Path | None, Parameter(help="A folder of pretrained weights, in place of the download.")]
 Device = Annotated[str | None, Parameter(help="A torch device, such as cpu or cuda.")]
-Channel = Annotated[int | None, Parameter(help="The channel to use, from 0. Needed where there are more than three.")]
+Channel = Annotated[
+    str | None, Parameter(help="Up to three channels to search, by name or by number from 0, such as DAPI or 0,2.")
+]
 Plane = Annotated[
-    int | Literal["max"] | None,
-    Parameter(help="The plane of a stack to use, from 0, or 'max' for the brightest over all.", show_choices=False),
+    int | Literal["max", "all"] | None,
+    Parameter(help="A plane of a stack, from 0; 'max', the brightest over z; or 'all'.", show_choices=False),
 ]
 
 

@@ -29,7 +29,7 @@ def serve(
     Args:
         folder: The images. They are never changed; the work is saved in a subfolder, wholeshape-work.
         port: The port to listen on, on this computer only. 0 is any free one.
-        pixel_size: The side of a pixel, for a table in real units. It overrules the size in an OME-TIFF file.
+        pixel_size: The side of a pixel, for a table in real units. It overrules the file's own.
         unit: The unit of --pixel-size.
     """
     if not all(map(find_spec, ("fastapi", "uvicorn"))):

@@ -1,10 +1,10 @@
 """What a user teaches from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import Image
-from wholeshape.core.masks import Frame, Mask
+from wholeshape.core.masks import Box, Frame, Mask
 
 DEFAULT_LABEL = "object"
 
@@ -61,6 +61,25 @@ class Example:
     @property
     def frame(self) -> Frame:
         return self.image.frame if self.image else self.outlines[0].mask.frame
+
+    def cropped(self, box: Box, image: Image) -> Example:
+        """On an image that shows this box of its own. The objects that the box cuts then touch the image's edge."""
+
+        def moved(mask: Mask | None) -> Mask | None:
+            return None if mask is None else mask.moved(-box.top, -box.left, box.shape)
+
+        outlines = (
+            replace(o, mask=o.mask.moved(-box.top, -box.left, box.shape), visible=moved(o.visible))
+            for o in self.outlines
+        )
+        kept = tuple(outline for outline in outlines if outline.seen)
+        return Example(image, kept, moved(self.ignore), self.partial, moved(self.background))
+
+    def without_bar(self) -> Example:
+        if not (self.image and self.image.bar):
+            return self
+        image = self.image.without_bar()
+        return self.cropped(Box.of(image.frame), image)
 
     @property
     def shows_objects(self) -> bool:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,18 @@ from numpy.typing import NDArray
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Belief, Mask
+
+
+class Track(NamedTuple):
+    """An object's place in a film: its track, the track that divided into it, if any, and the frame, from 0."""
+
+    id: int
+    parent: int | None
+    frame: int
+
+    @property
+    def cells(self) -> dict[str, int | None]:
+        return {"track_id": self.id, "parent_id": self.parent, "frame": self.frame}
 
 
 @dataclass(frozen=True)
@@ -31,6 +43,7 @@ class Thing:
     """Holds the true whole area, in pixels, nine times in ten."""
     shape_fit: float
     """How well what shows fits the taught shapes, from 0 to 1."""
+    track: Track | None = None
 
     @property
     def outline(self) -> Outline:
@@ -69,6 +82,19 @@ class Scene(Sequence[Thing]):
         if isinstance(key, int | np.integer):
             return self.things[key]
         return replace(self, things=tuple(self.things[i] for i in np.arange(len(self))[key]))
+
+    def on(self, image: Image) -> Scene:
+        """On an image that goes on below this one's, as with its data bar."""
+        if image.frame == self.image.frame:
+            return replace(self, image=image)
+        things = (
+            replace(
+                thing,
+                **{name: getattr(thing, name).moved(0, 0, image.frame) for name in ("whole", "visible", "belief")},
+            )
+            for thing in self
+        )
+        return replace(self, image=image, things=tuple(things))
 
     @property
     def scores(self) -> NDArray[np.float64]:

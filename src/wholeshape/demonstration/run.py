@@ -17,6 +17,7 @@ from wholeshape.core.training import Effort, Progress, silent
 from wholeshape.demonstration import gallery
 from wholeshape.fitting import fit
 from wholeshape.formats.images import PathLike
+from wholeshape.formats.listing import find_images
 from wholeshape.formats.paths import CURVE, RESULTS
 from wholeshape.formats.records import to_record, write_coco
 from wholeshape.interop import to_scene
@@ -53,7 +54,7 @@ def demo(
         save_examples(tests, output, "test")
 
         results = root / "results"
-        tasks = image_tasks([root / "test"], results)
+        tasks = image_tasks(find_images([root / "test"])[0], model.reading)
         summary = run(Job(model, Settings(), model_name), tasks, results, progress=progress)
         if summary.failures:
             raise InputError(summary.failures[0])

@@ -1,18 +1,21 @@
 """What every reader returns: a list of images whose outlines are decoded only when asked for."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
+from wholeshape.core.image import ChannelChoice, Position
 from wholeshape.core.masks import Frame, Mask
-from wholeshape.formats.images import PlaneChoice, read_image
+from wholeshape.formats.images import PlaneChoice, Reading, opened
 from wholeshape.formats.limits import Refused, reading
-from wholeshape.formats.planes import TURNS, Raster, upright_mask
-from wholeshape.formats.raster import open_raster
+from wholeshape.formats.rasters.opening import open_raster
+from wholeshape.formats.rasters.planes import TURNS, upright_mask
+from wholeshape.formats.rasters.series import Raster
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,20 @@ class Marks:
     ignore: Mask | None = None
     background: Mask | None = None
     empty: int = 0
+
+    def upright(self, orientation: int) -> Marks:
+        """Of marks that were drawn on a photo's stored pixels."""
+        if orientation not in TURNS:
+            return self
+
+        def turned(mask: Mask | None) -> Mask | None:
+            return None if mask is None else upright_mask(mask, orientation)
+
+        outlines = tuple(
+            replace(outline, mask=upright_mask(outline.mask, orientation), visible=turned(outline.visible), center=None)
+            for outline in self.outlines
+        )
+        return replace(self, outlines=outlines, ignore=turned(self.ignore), background=turned(self.background))
 
 
 @dataclass(frozen=True)
@@ -43,6 +60,12 @@ class Entry:
     examined: bool = False
     """Its format lists only images that were looked at, so results on it can be scored even if it has no outlines."""
     partial: bool = False
+    position: Position | None = None
+    """The plane of a stack that it was drawn on, if it says."""
+    channel_files: bool = False
+    """The image's other channels lie in the files beside it."""
+    id: Any = None
+    """The image's id in a COCO file."""
 
     @cached_property
     def image_path(self) -> Path | None:
@@ -51,7 +74,8 @@ class Entry:
     @cached_property
     def frame(self) -> Frame:
         """The size of the masks."""
-        return self.stated or (None if self.has_image else self.extent) or self.header.frame
+        known = self.stated or (None if self.has_image else self.extent)
+        return known or self.header.frame(self.position.plane if self.position else 0)
 
     @property
     def has_image(self) -> bool:
@@ -59,7 +83,7 @@ class Entry:
 
     @property
     def content(self) -> Path | bytes:
-        """What `read_image` takes."""
+        """The image's file, or its content."""
         if self.image_path:
             return self.image_path
         if not self.embedded:
@@ -96,18 +120,22 @@ class Annotations:
     whole: bool | None = None
     bare: bool = False
     """The entries are silhouettes, which have no images."""
+    categories: Mapping[str, Any] = field(default_factory=dict)
+    """Each class's id in a COCO file."""
 
-    def example(self, entry: Entry, *, channel: int | None = None, plane: PlaneChoice = None) -> Example:
+    def example(self, entry: Entry, *, channel: ChannelChoice = None, plane: PlaneChoice = None) -> Example:
         """An entry's upright image, with its outlines on it."""
         return self.placed(entry, entry.marks(), channel, plane)
 
-    def placed(self, entry: Entry, marks: Marks, channel: int | None, plane: PlaneChoice) -> Example:
+    def placed(self, entry: Entry, marks: Marks, channel: ChannelChoice, plane: PlaneChoice) -> Example:
         if self.bare:
             return Example(None, marks.outlines)
-        image = read_image(entry.content, name=entry.name, channel=channel, plane=plane)
-        header, frame = entry.header, entry.frame
-        if header.orientation in TURNS and entry.stated == header.stored and self._drawn_unturned(header):
-            marks, frame = _upright(marks, header.orientation), header.frame
+        choice = Reading(channel, entry.position.plane if entry.position else plane, entry.channel_files)
+        with opened(entry.content, choice, entry.name) as stack:
+            header, frame = stack.raster, entry.frame
+            image = stack.image(entry.position) if entry.position and header.planes > 1 else stack.only()
+        if header.orientation in TURNS and entry.stated == header.series[0].stored and self._drawn_unturned(header):
+            marks, frame = marks.upright(header.orientation), header.frame()
         if frame != image.frame:
             raise InputError(
                 f"{entry.source}: the masks are {frame[1]}×{frame[0]} pixels, "
@@ -117,7 +145,7 @@ class Annotations:
 
     def _drawn_unturned(self, header: Raster) -> bool:
         """Tools show photos upright. One that didn't gives itself away by the size it states for a quarter turn."""
-        return header.stored != header.frame or self._ignores_orientation
+        return header.series[0].stored != header.frame() or self._ignores_orientation
 
     @cached_property
     def _ignores_orientation(self) -> bool:
@@ -127,20 +155,9 @@ class Annotations:
                 header = entry.header
             except InputError:
                 continue  # it is reported when its own turn comes
-            if entry.stated and header.stored != header.frame:
-                votes[entry.stated == header.stored] += 1
+            if entry.stated and header.series[0].stored != header.frame():
+                votes[entry.stated == header.series[0].stored] += 1
         return votes[True] > votes[False]
-
-
-def _upright(marks: Marks, orientation: int) -> Marks:
-    def turned(mask: Mask | None) -> Mask | None:
-        return None if mask is None else upright_mask(mask, orientation)
-
-    outlines = [
-        replace(outline, mask=upright_mask(outline.mask, orientation), visible=turned(outline.visible), center=None)
-        for outline in marks.outlines
-    ]
-    return replace(marks, outlines=tuple(outlines), ignore=turned(marks.ignore), background=turned(marks.background))
 
 
 def counted(count: int, noun: str) -> str:

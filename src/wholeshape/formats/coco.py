@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from wholeshape.core.examples import Outline
+from wholeshape.core.image import Position
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import polygons, rle
 from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
@@ -18,6 +19,8 @@ from wholeshape.formats.paths import Locator, beside
 
 Row = dict[str, Any]
 
+# The supervision library's supercategory. It calls any mask with a hole or two pieces a crowd, and traces the others.
+SUPERVISION, TRACED = "common-objects", "traced by supervision"
 VISIBLE_FIELDS = ("visible_mask", "inmodal_seg", "i_segm")
 AMODAL_FIELDS = frozenset({*VISIBLE_FIELDS, "a_segm", "invisible_mask", "occlude_rate"})
 
@@ -28,8 +31,11 @@ def recognises(data: Any) -> bool:
 
 def read(path: Path, data: Row) -> Annotations:
     labels = {str(row["id"]): clean_label(row.get("name", row["id"])) for row in data.get("categories") or ()}
+    supervised = {row["id"] for row in data.get("categories") or () if row.get("supercategory") == SUPERVISION}
     rows: dict[str, list[Row]] = defaultdict(list)
     for row in data.get("annotations") or ():
+        if row.get("category_id") in supervised:
+            row = row | {"iscrowd": 0, TRACED: True}
         if "regions" in row:  # COCOA: one row for each person who drew the image, of whom the first is enough
             rows.setdefault(str(row["image_id"]), row["regions"])
         else:
@@ -53,12 +59,15 @@ def read(path: Path, data: Row) -> Annotations:
             negative=bool(image.get("negative")),
             examined=True,
             partial=bool(image.get("partial")),
+            position=Position(**image["position"]) if isinstance(image.get("position"), dict) else None,
+            id=image["id"],
         )
         for image, name in zip(data["images"], locate.names, strict=True)
     ]
     notes = (f"Left out {counted(strays, 'annotation')} of images that the file does not list.",) if strays else ()
     names = tuple(name for name in dict.fromkeys([*labels.values(), *tally.labels]) if name not in IGNORE_LABELS)
-    return Annotations(path, "COCO", entries, names, tally.notes(path) + notes, whole)
+    categories = {labels[str(row["id"])]: row["id"] for row in data.get("categories") or ()}
+    return Annotations(path, "COCO", entries, names, tally.notes(path) + notes, whole, categories=categories)
 
 
 def recognises_regions(data: Any) -> bool:
@@ -133,9 +142,10 @@ def _broken(shape: Any) -> bool:
     return bool(shape) and isinstance(shape, list) and not all(polygons.finite(ring).all() for ring in _rings(shape))
 
 
-def _mask(shape: Any, frame: Frame) -> Mask:
+def _mask(shape: Any, frame: Frame, traced: bool = False) -> Mask:
     if not isinstance(shape, dict):
-        return Mask.union(affordable(polygons.fill(ring, frame) for ring in _rings(shape)), frame)
+        fill = polygons.fill_contour if traced else polygons.fill
+        return Mask.union(affordable(fill(ring, frame) for ring in _rings(shape)), frame)
     height, width = map(int, shape["size"])
     if (height, width) != frame:
         raise Refused(f"a mask is {width}×{height} pixels, but its image is {frame[1]}×{frame[0]}")
@@ -156,7 +166,7 @@ def _extent(row: Row, frame: Frame) -> Mask:
 
 
 def _outline(row: Row, label: str, whole: bool | None, frame: Frame) -> Outline:
-    mask, visible = _mask(_shape(row), frame), None
+    mask, visible = _mask(_shape(row), frame, TRACED in row), None
     whole = row["whole"] if isinstance(row.get("whole"), bool) else whole  # a file may mix drawn and found objects
     if seen := next(filter(None, map(row.get, VISIBLE_FIELDS)), None):
         visible = _mask(seen, frame)

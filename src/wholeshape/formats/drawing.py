@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ import numpy as np
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import DEFAULT_LABEL, Outline
-from wholeshape.core.masks import Frame, Mask
+from wholeshape.core.masks import Box, Frame, Mask, neighbours
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Marks, counted
 from wholeshape.formats.limits import MAX_PIXELS, Refused, check_count, check_decoded
@@ -21,6 +21,8 @@ from wholeshape.formats.polygons import Ring
 Paint = Callable[[Frame], Mask]
 
 IGNORE_LABELS = ("__ignore__", "_ignore_")
+ERASER = "_background_"  # LabelMe's way to draw a hole
+SAME_BOX = 0.7  # IoU of a rectangle with the box of an outline that it was drawn around
 BOX, BROKEN = "box", "broken polygon"
 
 
@@ -71,12 +73,29 @@ class Drawing:
         self.objects: dict[Hashable, tuple[dict[str, Any], list[Paint]]] = {}
         self.ignored: list[Paint] = []
         self.reach = np.ones(2)
+        self.rectangles: set[Hashable] = set()
+        self.erased: list[tuple[int, Paint]] = []
+        """Each cuts into as many objects as had been drawn before it."""
+
+    @classmethod
+    def joined(cls, drawings: Sequence[Drawing]) -> Drawing:
+        """Of drawings in pixels, in which nothing is erased."""
+        whole = cls(drawings[0].tally)
+        for number, drawing in enumerate(drawings):
+            whole.objects |= {(number, key): value for key, value in drawing.objects.items()}
+            whole.rectangles |= {(number, key) for key in drawing.rectangles}
+            whole.ignored += drawing.ignored
+            whole.reach = np.maximum(whole.reach, drawing.reach)
+        return whole
 
     def add(self, paint: Paint, label: Any, group: Hashable = None, **fields: Any) -> None:
         """Shapes that share a label and a `group` are one object. `fields` go to its `Outline`."""
         label = clean_label(label)
         if label in IGNORE_LABELS:
             self.ignored.append(paint)
+            return
+        if label == ERASER:
+            self.erased.append((len(self.objects), paint))
             return
         key = len(self.objects) if group is None else (label, group)
         if key not in self.objects:
@@ -94,9 +113,11 @@ class Drawing:
 
     def rectangle(self, ring: Ring, label: Any, group: Hashable = None, **fields: Any) -> None:
         """For tools in which a rectangle may be an object's true shape."""
-        before = self.tally.labels.total()
+        before = len(self.objects)
         self.polygon(ring, label, group, **fields)
-        self.tally.rectangles += self.tally.labels.total() - before
+        if len(self.objects) > before:
+            self.tally.rectangles += 1
+            self.rectangles.add(next(reversed(self.objects)))
 
     def box(self, points: Any, kind: str = BOX) -> None:
         """An object lies among these points, but its outline is unknown: it must not teach as background."""
@@ -118,8 +139,29 @@ class Drawing:
         return int(height), int(width)
 
     def marks(self, frame: Frame) -> Marks:
-        outlines = (Outline(_painted(paints, frame), **fields) for fields, paints in self.objects.values())
+        masks = affordable(_painted(paints, frame) for _, paints in self.objects.values())
+        for count, paint in self.erased:
+            hole = paint(frame)
+            masks[:count] = [mask if (mask.box & hole.box).empty else mask - hole for mask in masks[:count]]
+        boxes = _mere_boxes(masks, [key in self.rectangles for key in self.objects]) if self.rectangles else set()
+        drawn = enumerate(zip(masks, self.objects.values(), strict=True))
+        outlines = (Outline(mask, **fields) for k, (mask, (fields, _)) in drawn if k not in boxes)
         return gather(outlines, (paint(frame) for paint in self.ignored))
+
+
+def _mere_boxes(masks: Sequence[Mask], rectangles: Sequence[bool]) -> set[int]:
+    """The rectangles that only frame another shape, as tools that prompt SAM with a box leave them."""
+
+    def frames(outer: Box, inner: Box) -> bool:
+        shared = math.prod((outer & inner).shape)
+        return shared > SAME_BOX * (math.prod(outer.shape) + math.prod(inner.shape) - shared)
+
+    near = neighbours([mask.box for mask in masks])
+    return {
+        i
+        for i, others in enumerate(near)
+        if rectangles[i] and any(not rectangles[j] and frames(masks[i].box, masks[j].box) for j in others)
+    }
 
 
 def _painted(paints: Iterable[Paint], frame: Frame) -> Mask:

@@ -5,31 +5,31 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import partial
-from pathlib import Path, PurePath
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
+import tifffile
 from roifile import ROI_OPTIONS, ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Outline
+from wholeshape.core.image import Position
 from wholeshape.core.masks import Frame, Mask
-from wholeshape.formats import polygons
-from wholeshape.formats.annotations import Annotations, Entry, Marks
+from wholeshape.formats import polygons, sidecars
+from wholeshape.formats.annotations import Annotations
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import Drawing, Tally
-from wholeshape.formats.limits import Refused, check_count, check_size, checked_frame, read_bytes, reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, is_clutter, parts, stem, walk, words
-from wholeshape.formats.polygons import Ring
-from wholeshape.formats.raster import open_raster
-from wholeshape.formats.records import Record, image_reference, record_outlines
+from wholeshape.formats.limits import check_count, check_size, checked_frame, read_bytes, reading
+from wholeshape.formats.paths import IMAGE_SUFFIXES, TIFF_SUFFIXES, is_clutter, parts, walk, words
+from wholeshape.formats.polygons import CURVE_POINTS, Ring
+from wholeshape.formats.records import Record, image_reference, stored_outlines
+from wholeshape.formats.sidecars import Slice
 
-ROI_WORDS = {"roi", "rois", "roiset", "set"}
 CLOSED = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 MOVE, LINE, QUAD, CUBIC, CLOSE = range(5)  # the steps of a composite shape's path, as in Java's PathIterator
-CURVE_POINTS = 16
 
 
 def recognises(path: Path) -> bool:
@@ -48,13 +48,20 @@ def _about(archive: zipfile.ZipFile) -> dict[str, Any]:
     """ROIs don't say whose they are, so our own archives name the image and its size in their comment."""
     with suppress(ValueError, KeyError, TypeError):
         about = json.loads(archive.comment)
-        return {"image": str(about["image"]), "frame": checked_frame(about["height"], about["width"])}
+        return {
+            "image": str(about["image"]),
+            "frame": checked_frame(about["height"], about["width"]),
+            "position": Position(**about["position"]) if about.get("position") else None,
+            "upright": not about.get("stored"),  # as release 0.2.0 wrote them
+        }
     return {}
 
 
 def _load(path: Path) -> tuple[list[ImagejRoi], dict[str, Any]]:
     if path.suffix.lower() == ".roi":
         return [ImagejRoi.frombytes(read_bytes(path))], {}
+    if path.suffix.lower() in TIFF_SUFFIXES:
+        return _overlay(path), {}
     with zipfile.ZipFile(path) as archive:
         members = _members(archive)
         check_count(len(members))
@@ -63,26 +70,48 @@ def _load(path: Path) -> tuple[list[ImagejRoi], dict[str, Any]]:
 
 
 def read(path: Path, files: Sequence[Path]) -> Annotations:
-    """Files that belong to one image are one entry."""
+    """From ROI files, or from TIFF files with overlays. Files that belong to one image are read together."""
     root = path if path.is_dir() else path.parent
     images = list(walk(root, IMAGE_SUFFIXES, 32 if path.is_dir() else 0))
-    tally, entries = Tally(), {}
-    drawings: dict[Path, Drawing] = defaultdict(partial(Drawing, tally))
-    slices: dict[Path, set[tuple[int, ...]]] = defaultdict(set)
+    tally, owners = Tally(), {}
+    drawings: dict[Path, dict[Slice | Position | None, Drawing]] = defaultdict(dict)
     for file in files:
         with reading(file, "ImageJ ROI file"):
             rois, about = _load(file)
-            meant = file.parent / about["image"] if about else None
-            image = meant if meant and meant.is_file() else _image_of(file, images, files)
+            meant = file.parent / about["image"] if about else file if file.suffix.lower() in TIFF_SUFFIXES else None
+            image = meant if meant and meant.exists() else sidecars.image_of(file, images, files)
             key = image or meant or (file if file.suffix.lower() == ".zip" else file.parent)
             for roi in rois:
-                _draw(drawings[key], roi)
-                slices[key].add((roi.z_position, roi.t_position) if roi.c_position else (roi.position, 0))
+                _draw(drawings[key].setdefault(about.get("position") or _slice(roi), Drawing(tally)), roi)
+        owners[key] = file, image, about
+    entries = []
+    for key, (file, image, about) in owners.items():
         name = key.relative_to(root).as_posix() if key.is_relative_to(root) and key != root else key.name
-        decode = partial(_marks, drawings[key], image if len(slices[key] - {(0, 0)}) > 1 else None)
-        locate = partial(Path, image) if image else lambda: None
-        entries[key] = Entry(name, file, decode, locate, about.get("frame"), drawings[key].extent, negative=not rois)
-    return Annotations(path, "ImageJ ROIs", list(entries.values()), tuple(tally.labels), tally.notes(path))
+        planes = drawings[key] or {about.get("position"): Drawing(Tally())}
+        found = sidecars.entries(name, file, image, planes, about.get("upright", False))
+        entries += [replace(entry, stated=about.get("frame")) for entry in found]
+    return Annotations(path, "ImageJ ROIs", entries, tuple(tally.labels), tally.notes(path))
+
+
+def has_overlay(path: Path) -> bool:
+    """Whether a TIFF file has ROIs saved in it. One that cannot be read is reported in its turn."""
+    with suppress(InputError), reading(path, "image"):
+        return path.suffix.lower() in TIFF_SUFFIXES and bool(_overlay(path))
+    return False
+
+
+def _overlay(path: Path) -> list[ImagejRoi]:
+    """The overlay's ROIs or, without any, the selection that the image was saved with."""
+    with tifffile.TiffFile(path) as tiff:
+        saved = (tiff.imagej_metadata or {}).get("Overlays") or (tiff.imagej_metadata or {}).get("ROI") or []
+    return list(map(ImagejRoi.frombytes, [saved] if isinstance(saved, bytes) else saved))
+
+
+def _slice(roi: ImagejRoi) -> Slice | None:
+    """ImageJ counts from 1, and 0 is every slice."""
+    if roi.z_position or roi.t_position:
+        return Slice(max(roi.t_position - 1, 0), max(roi.z_position - 1, 0))
+    return Slice(number=roi.position - 1) if roi.position else None
 
 
 def area(path: Path, frame: Frame) -> Mask | None:
@@ -93,34 +122,6 @@ def area(path: Path, frame: Frame) -> Mask | None:
             _draw(drawing, roi)
         masks = [outline.mask for outline in drawing.marks(frame).outlines]
     return Mask.union(masks, frame) if drawing.objects else None
-
-
-def _key(path: PurePath) -> tuple[str, ...]:
-    suffixes = {suffix[1:] for suffix in IMAGE_SUFFIXES}  # as in cells.tif_RoiSet.zip
-    return tuple(word for word in words(stem(path)) if word not in ROI_WORDS and word not in suffixes)
-
-
-def _image_of(file: Path, images: Sequence[Path], files: Sequence[Path]) -> Path | None:
-    """The image that the file or its folder is named after, or else the only one beside it."""
-    near = [image for image in images if image.parent == file.parent]
-    for name in filter(None, (_key(file), _key(file.parent))):
-        for among in (near, images):
-            if len(named := [image for image in among if _key(image) == name]) == 1:
-                return named[0]
-    if file.suffix.lower() == ".zip" and sum(other.parent == file.parent for other in files) > 1:
-        return None  # the images beside it are those of the other archives
-    near = near or (list(images) if len(files) == 1 or file.suffix.lower() == ".roi" else [])
-    if len(near) > 1:
-        raise InputError(f"{file}: it could belong to {near[0].name} or {near[1].name}; name it after its image")
-    return near[0] if near else None
-
-
-def _marks(drawing: Drawing, sliced: Path | None, frame: Frame) -> Marks:
-    if sliced:
-        with open_raster(sliced) as raster:
-            if raster.planes > 1:
-                raise Refused("its ROIs lie on several slices; save each slice with its own ROIs")
-    return drawing.marks(frame)
 
 
 def _draw(drawing: Drawing, roi: ImagejRoi) -> None:
@@ -163,7 +164,7 @@ def _spline(knots: Ring) -> Ring:
 def _path_rings(path: list[float]) -> list[Ring]:
     """A composite shape's rings. roifile's own parser stops at curves, which combined ovals have."""
     rings: list[list[Any]] = []
-    at, share = 0, np.linspace(0, 1, CURVE_POINTS + 1)[1:, None, None]
+    at = 0
     while at < len(path):
         step = int(path[at])
         count = {MOVE: 1, LINE: 1, QUAD: 2, CUBIC: 3, CLOSE: 0}[step]
@@ -171,12 +172,7 @@ def _path_rings(path: list[float]) -> list[Ring]:
         at += 1 + 2 * count
         if step == MOVE:
             rings.append([])
-        if count > 1:  # de Casteljau's construction
-            curve = np.vstack([rings[-1][-1], points])[None]
-            for _ in range(count):
-                curve = (1 - share) * curve[:, :-1] + share * curve[:, 1:]
-            points = curve[:, 0]
-        rings[-1].extend(points)
+        rings[-1].extend(polygons.bezier(np.vstack([rings[-1][-1], points])) if count > 1 else points)
     return [np.array(ring) for ring in rings]
 
 
@@ -184,9 +180,12 @@ def write(base: Path, record: Record) -> None:
     """Whole shapes, numbered from the front. One with holes or several pieces is a composite ROI."""
     about = {"image": image_reference(record, base.parent), "height": record["height"], "width": record["width"]}
     with atomic(f"{base}_RoiSet.zip") as file, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.comment = json.dumps(about).encode()
-        for number, outline in enumerate(record_outlines(record), 1):
+        archive.comment = json.dumps(about | {"position": record["position"], "stored": True}).encode()
+        for number, outline in enumerate(stored_outlines(record), 1):
             roi = _roi(outline)
+            if position := record["position"]:
+                z = position.get("z", 0 if "time" in position else position["plane"])
+                roi.z_position, roi.t_position = 0 if z == "max" else z + 1, position.get("time", -1) + 1
             roi.name = f"{number:04}-{'_'.join(words(outline.label))}"  # the ROI Manager shows, and saves by, this
             archive.writestr(zipfile.ZipInfo(f"{roi.name}.roi"), roi.tobytes(), zipfile.ZIP_DEFLATED)
 

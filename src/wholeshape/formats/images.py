@@ -1,123 +1,191 @@
-"""Reading an image, and listing the images that a user's arguments mean."""
+"""From a file or an array to images: one for each plane that is asked for."""
 
 import os
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from wholeshape.core.errors import InputError
-from wholeshape.core.image import Image
-from wholeshape.formats.limits import Refused, read_json, reading
-from wholeshape.formats.paths import CLUTTER, IMAGE_SUFFIXES, Locator, distinct_tails, walk
-from wholeshape.formats.planes import Raster, upright
-from wholeshape.formats.raster import open_raster
+from wholeshape.core.image import ChannelChoice, Image, Position
+from wholeshape.core.units import MICROMETRE, PIXEL
+from wholeshape.formats.channel_files import channel_files
+from wholeshape.formats.limits import Refused, reading
+from wholeshape.formats.rasters.opening import open_raster
+from wholeshape.formats.rasters.planes import upright
+from wholeshape.formats.rasters.series import UNNAMED, PlaneChoice, Raster, Series
 
 PathLike = str | os.PathLike[str]
 ImageLike = Image | PathLike | ArrayLike
-PlaneChoice = int | Literal["max"] | None
-"""A plane of a stack, counted from 0, or the brightest value over all of them."""
+FEW_CHANNELS = 4  # an axis that a file does not name holds channels if it is this short, and nothing says otherwise
+AXES = "TZCYXS"
 
 
 @dataclass(frozen=True)
-class ImageFile:
-    """`name` is the file's name, after as many of its folders as tell it from the others. It never holds `..`."""
+class Reading:
+    """What is taken from each file. With `channel_files`, an image's other channels lie in the files beside it."""
 
-    path: Path
+    channel: ChannelChoice = None
+    plane: PlaneChoice = None
+    channel_files: bool = False
+
+    def unless(self, channel: ChannelChoice, plane: PlaneChoice) -> Reading:
+        """These choices, but for those that are given."""
+        return replace(
+            self, channel=self.channel if channel is None else channel, plane=self.plane if plane is None else plane
+        )
+
+
+@dataclass(frozen=True)
+class Stack:
+    """An open file, or the files of one image's channels by their names. Messages name `source`."""
+
+    rasters: Mapping[str, Raster]
+    choice: Reading
     name: str
+    source: object
+
+    @property
+    def raster(self) -> Raster:
+        return next(iter(self.rasters.values()))
+
+    def positions(self) -> list[Position | None]:
+        with reading(self.source, "image"):
+            return self.raster.positions(self.choice.plane)
+
+    def only(self) -> Image:
+        """The one image that the choice means."""
+        first, *others = self.positions()
+        if others:
+            raise InputError(
+                f"{self.source}: it gives {1 + len(others):,} images, one for each series, time point or plane, and "
+                "one is needed here; choose with --plane NUMBER, or in Python take each from wholeshape.frames"
+            )
+        return self.image(first)
+
+    def image(self, position: Position | None) -> Image:
+        with reading(self.source, "image"):
+            channels: dict[str, NDArray[Any]] = {}
+            for file, raster in self.rasters.items():
+                plane = raster.at(position)
+                values = upright(plane.colours(), raster.orientation)
+                values = values.astype(values.dtype.newbyteorder("="), copy=False)
+                names = raster.series_of(position.plane if position else 0).names(values.shape[2])
+                if file:
+                    names = [file] if len(names) == 1 else [f"{file} {name}" for name in names]
+                channels |= zip(names, np.moveaxis(values, 2, 0), strict=True)
+            if len({values.shape for values in channels.values()}) > 1:
+                raise Refused("the files of its channels differ in size")
+        scale = self.raster.series_of(position.plane if position else 0).scale
+        return Image.of_channels(
+            channels,
+            self.choice.channel,
+            self.name,
+            position=position,
+            pixel_size=scale and scale.micrometres,
+            unit=MICROMETRE if scale else PIXEL,
+            scale_source=scale.source if scale else "",
+            bar=plane.bar,
+            orientation=self.raster.orientation,
+            channel_files=len(self.rasters) > 1,
+        )
+
+
+@contextmanager
+def opened(source: Path | bytes, choice: Reading, name: str | None = None) -> Iterator[Stack]:
+    """A file or its content, of which nothing is decoded yet."""
+    name = name or (source.name if isinstance(source, Path) else "image")
+    several: Mapping[str, Path | bytes] = {}
+    if choice.channel_files and isinstance(source, Path) and source.exists():
+        several = channel_files(source)
+    with ExitStack() as stack:
+        rasters = {
+            channel: _with_channels(stack.enter_context(open_raster(file, name)), choice)
+            for channel, file in (several or {"": source}).items()
+        }
+        yield Stack(rasters, choice, name, source if isinstance(source, Path) else name)
+
+
+class Reader:
+    """Reads plane after plane, and keeps the last file open: a film would take long to open for each frame."""
+
+    def __init__(self) -> None:
+        self._lock, self._files = threading.Lock(), ExitStack()
+        self._open: tuple[tuple[Path, Reading], Stack] | None = None
+
+    def image(self, path: Path, choice: Reading, position: Position | None) -> Image:
+        if position is None:
+            return as_image(path, choice)
+        with self._lock:
+            if self._open is None or self._open[0] != (path, choice):
+                self.close()
+                self._open = (path, choice), self._files.enter_context(opened(path, choice))
+            return self._open[1].image(position)
+
+    def close(self) -> None:
+        self._open = None
+        self._files.close()
+
+
+def _with_channels(raster: Raster, choice: Reading) -> Raster:
+    """An array that was saved without its axes, as Cellpose and NumPy users do, often has its channels first."""
+
+    def holds_channels(series: Series) -> bool:
+        if not series.axes.endswith(UNNAMED) or series.channels:
+            return False
+        if choice.channel is None:
+            return choice.plane is None and series.shape[-1] <= FEW_CHANNELS
+        return (choice.plane is None or series.planes > series.shape[-1]) and series.shape[-1] < min(series.stored)
+
+    return replace(raster, series=[s.with_last_axis_as_channels() if holds_channels(s) else s for s in raster.series])
 
 
 def read_image(
-    source: str | Path | bytes, *, name: str | None = None, channel: int | None = None, plane: PlaneChoice = None
+    source: str | Path | bytes, *, name: str | None = None, channel: ChannelChoice = None, plane: PlaneChoice = None
 ) -> Image:
-    """The upright pixels of a file, or of its content, with their stored values and without alpha.
-
-    Two or three channels are red, green and blue; more need `channel`, counted from 0. A stack needs `plane`.
-    An image with only one channel or plane ignores that option, so a batch may mix them.
-    """
-    source = source if isinstance(source, bytes) else Path(source)
-    with open_raster(source, name if isinstance(source, bytes) else None) as raster:
-        stored = _plane(raster, plane)
-        pixels = upright(_channels(stored, channel), raster.orientation)
-        pixels = np.ascontiguousarray(pixels, pixels.dtype.newbyteorder("="))
-    name = name or (source.name if isinstance(source, Path) else "image")
-    return Image(pixels, name, raster.pixel_size, raster.unit, padded=pixels.shape[2] > stored.shape[2])
+    """The upright pixels of a file, or of its content, with their stored values and without alpha."""
+    with opened(source if isinstance(source, bytes) else Path(source), Reading(channel, plane), name) as stack:
+        return stack.only()
 
 
-def _plane(raster: Raster, plane: PlaneChoice) -> NDArray[Any]:
-    if raster.planes == 1:
-        return raster.read(0).colours()
-    if plane == "max":
-        brightest = raster.read(0).colours()
-        for index in range(1, raster.planes):
-            values = raster.read(index).colours()
-            if values.shape != brightest.shape:
-                raise Refused("its planes differ in size or channels; choose one with --plane")
-            brightest = np.fmax(brightest, values)
-        return brightest
-    if plane is None or not 0 <= plane < raster.planes:
-        raise Refused(f"a stack of {raster.planes} planes; choose with --plane 0 to {raster.planes - 1}, or max")
-    return raster.read(plane).colours()
-
-
-def _channels(pixels: NDArray[Any], channel: int | None) -> NDArray[Any]:
-    count = pixels.shape[2]
-    if count == 1 or (count == 3 and channel is None):
-        return pixels
-    if count == 2 and channel is None:
-        return np.pad(pixels, ((0, 0), (0, 0), (0, 1)))
-    if channel is None or not 0 <= channel < count:
-        raise Refused(f"an image of {count} channels; choose with --channel 0 to {count - 1}")
-    return pixels[..., channel, None]
-
-
-def find_images(paths: Iterable[str | Path], exclude: Path | None = None) -> list[ImageFile]:
-    """The images that these files, folders and COCO files mean, each once. Folders leave out what is in `exclude`.
-
-    A file that is missing is listed too, to be reported in its turn, unless all are.
-    """
-    given = [Path(path) for path in paths]
-    found = {_anchored(image): image for path in given for image in _meant(path, exclude)}
-    if not found:
-        raise InputError(f"{', '.join(map(str, given)) or 'nothing given'}: no images")
-    if not any(path.exists() for path in found.values()):
-        raise InputError(f"{next(iter(found.values()))}: no such file or folder")
-    files, taken = [], set()
-    for path, tail in zip(found.values(), distinct_tails([path.parts[1:] for path in found]), strict=True):
-        name = "/".join(tail)
-        while name in taken:  # the same path on another drive
-            name = f"_{name}"
-        taken.add(name)
-        files.append(ImageFile(path, name))
-    return files
-
-
-def _anchored(path: Path) -> Path:
-    return Path(os.path.abspath(path))  # noqa: PTH100 - two links to one file are still two images
-
-
-def _meant(path: Path, exclude: Path | None) -> Iterator[Path]:
-    if path.is_dir():
-        inside = exclude is not None and _anchored(path) in _anchored(exclude).parents
-        for image in walk(path, IMAGE_SUFFIXES):
-            if not (exclude and inside and _anchored(image).is_relative_to(_anchored(exclude))):
-                yield image
-    elif path.suffix.lower() == ".json":
-        data = read_json(path)
-        with reading(path, "COCO file"):
-            names = [str(image["file_name"]) for image in data["images"]]
-        locate = Locator(path, names)
-        yield from (locate(name) or path.parent / name for name in names)
-    elif not path.name.startswith("._") and path.name.lower() not in CLUTTER:  # a shell's * brings these along
-        yield path
-
-
-def as_image(image: ImageLike, channel: int | None = None, plane: PlaneChoice = None) -> Image:
-    if isinstance(image, Image):
-        return image
+def as_image(image: ImageLike, choice: Reading | None = None) -> Image:
+    choice = choice or Reading()
     if isinstance(image, str | os.PathLike):
-        return read_image(Path(image), channel=channel, plane=plane)
-    return Image(np.asarray(image))
+        with opened(Path(image), choice) as stack:
+            return stack.only()
+    if isinstance(image, Image):
+        return image.showing(choice.channel)
+    if choice.channel is not None and np.ndim(image) == 3 and np.shape(image)[2] not in (1, 3):
+        return next(frames(np.asarray(image), axes="YXC", channel=choice.channel))
+    return Image(np.asarray(image)).showing(choice.channel)
+
+
+def frames(
+    source: PathLike | ArrayLike, *, axes: str | None = None, channel: ChannelChoice = None, plane: PlaneChoice = "all"
+) -> Iterator[Image]:
+    """Each plane of a file or an array in turn, or with `plane="max"` each projection. Only one is in memory.
+
+    An array needs its `axes`, such as "TYX" or "ZCYX": T is time, C the channels, and S red, green and blue.
+    """
+    choice = Reading(channel, plane)
+    with ExitStack() as files:
+        if not isinstance(source, str | os.PathLike):
+            stack = Stack({"": _of_array(source, axes or "")}, choice, "image", "array")
+        elif axes:
+            raise InputError(f"{source}: a file says its own axes; `axes` is for arrays")
+        else:
+            stack = files.enter_context(opened(Path(source), choice))
+        yield from map(stack.image, stack.positions())
+
+
+def _of_array(array: Any, axes: str) -> Raster:
+    array, letters = array if hasattr(array, "dtype") else np.asarray(array), axes.upper()
+    if not len(set(letters)) == len(letters) == len(array.shape) or not set("YX") <= set(letters) <= set(AXES):
+        raise InputError(f"axes: expected a letter of {AXES} for each axis of {array.shape}, such as TYX, not {axes!r}")
+    with reading("array", "image"):
+        return Raster([Series.of_array(array, letters)])

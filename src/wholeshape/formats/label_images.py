@@ -1,6 +1,6 @@
 """Objects from a picture of masks: binary, labelled, palette or colour-coded, and crisp, smoothed or JPEG."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,8 @@ from wholeshape.core.masks import Box, Frame, Mask, neighbours
 from wholeshape.formats.annotations import Marks
 from wholeshape.formats.drawing import affordable
 from wholeshape.formats.limits import Refused, check_count
-from wholeshape.formats.planes import INVERTED, Plane
-from wholeshape.formats.soft_masks import COLOUR, FEW_VALUES, PHOTO, harden, is_crisp, to_codes
+from wholeshape.formats.rasters.planes import INVERTED, Plane
+from wholeshape.formats.soft_masks import COLOUR, FEW_VALUES, PHOTO, harden, is_crisp, to_codes, unblended
 
 VOID = 255  # Pascal VOC's border, which is neither object nor background
 FIRST_LABELS = 32  # labels that start below this are counted up from 1, so a lone 255 is not one of them
@@ -21,6 +21,7 @@ SPECK = 4  # pixels: a piece up to this size is a stray click, if it is also a c
 CRUMB = 0.02  # a piece with less than this share of another's area is no object beside it ...
 CRUMB_GAP = 0.05  # ... but a part of it, if it lies within this share of its size
 CLASS_PIECES = 4  # values with this many pieces each, on average, are classes or reused colours, not objects
+ALIKE = 0.25  # a piece with this share of the largest one's area is an object like it
 MOST_CLASSES = 8  # more values than this, each used many times, are a cycle of colours
 
 
@@ -40,6 +41,8 @@ def to_labels(plane: Plane, lossy: bool = False) -> NDArray[Any]:
         codes = np.where(opaque, to_codes(values) + 1, 0)
         return codes if is_crisp(codes) else opaque.astype(np.uint8)
     codes = to_codes(values)
+    if not lossy and values.shape[2] == 1 and values.dtype.kind != "f":
+        codes = unblended(codes)
     if lossy and 0 < values.max() < FEW_VALUES:
         raise Refused("lossy compression has mixed up its small values; save the mask as PNG")
     if lossy or (values.dtype.kind == "f" and (values % 1).any()) or not is_crisp(codes):
@@ -79,12 +82,12 @@ def by_value(labels: NDArray[Any]) -> dict[int, Mask]:
 
 def pieces(mask: Mask) -> list[Mask]:
     """The separate objects in a binary mask. Crumbs join the piece that they lie by, and specks are dropped."""
-    from scipy.ndimage import distance_transform_edt, label
+    from scipy.ndimage import distance_transform_edt
 
     if not mask:
         return []
-    labelled, count = label(mask.values, np.ones((3, 3)))
-    if count == 1:
+    labelled = _connected(mask.values)
+    if labelled.max() == 1:
         return [mask]
     found = [piece.moved(mask.box.top, mask.box.left, mask.frame) for piece in by_value(labelled).values()]
     gaps = [max(2, round(CRUMB_GAP * piece.size)) for piece in found]
@@ -97,7 +100,7 @@ def pieces(mask: Mask) -> list[Mask]:
 
     largest = max(piece.area for piece in found)
     groups: dict[int, list[Mask]] = {}
-    for i in sorted(range(count), key=lambda i: -found[i].area):
+    for i in sorted(range(len(found)), key=lambda i: -found[i].area):
         piece = found[i]
         hosts = (j for j in near[i] if j in groups and piece.area < CRUMB * found[j].area and beside(piece, j))
         if (host := next(hosts, None)) is not None:
@@ -105,6 +108,42 @@ def pieces(mask: Mask) -> list[Mask]:
         elif piece.area > SPECK or piece.area >= CRUMB * largest:
             groups[i] = [piece]
     return [Mask.union(groups[i], mask.frame) for i in sorted(groups)]
+
+
+def _connected(values: NDArray[np.bool_]) -> NDArray[Any]:
+    """Labels of pieces. A corner joins the pixels of a thin part, but not two thick pieces that a thin line parts."""
+    from scipy import ndimage
+    from skimage.segmentation import watershed
+
+    square = np.ones((3, 3))
+    by_corners, count = ndimage.label(values, square)
+    by_sides, more = ndimage.label(values)
+    if more == count:
+        return by_corners
+    thick = np.zeros(more + 1, bool)
+    thick[by_sides[ndimage.binary_erosion(values, square)]] = True
+    cores = by_sides * thick[by_sides]
+    touching = (ndimage.maximum_filter(cores, 3) > cores) & (cores > 0)
+    parted = np.isin(by_corners, by_corners[touching])
+    grown = watershed(np.zeros(values.shape), cores * parted, 2, mask=parted) if parted.any() else cores
+    return np.where(parted, grown + count, by_corners)
+
+
+def are_classes(images: Iterable[NDArray[Any]]) -> bool:
+    """Whether a set's few values each mark several objects. The pieces of one that another cuts hang together by it."""
+    from scipy.ndimage import label
+
+    values, groups = set[int](), []
+    for labels in images:
+        masks = split_void(by_value(labels))[0]
+        values |= masks.keys()
+        if len(values) > MOST_CLASSES:
+            return False
+        clumps = label(labels > 0, np.ones((3, 3)))[0]
+        for mask in masks.values():
+            areas = np.bincount(clumps[mask.box.slices][mask.values])
+            groups.append(np.count_nonzero(areas >= ALIKE * areas.max()))
+    return len(values) > 1 and len(groups) > 0 and bool(np.median(groups) >= 2)
 
 
 def check_silhouettes(labels: NDArray[Any]) -> None:
@@ -123,14 +162,17 @@ def split_void(masks: Mapping[int, Mask]) -> tuple[dict[int, Mask], Mask | None]
     return dict(masks), None
 
 
-def objects(labels: NDArray[Any], single: bool = False, label: str = DEFAULT_LABEL) -> Marks:
-    """Each value is an object. In a binary or a class mask each piece is, unless values are known to be `single`."""
+def objects(labels: NDArray[Any], single: bool = False, label: str = DEFAULT_LABEL, by_class: bool = False) -> Marks:
+    """Each value is an object. In a binary or a class mask each piece is, unless values are known to be `single`.
+
+    `by_class` says that it is one of a set of class masks.
+    """
     masks, void = split_void(by_value(labels))
     apart = {} if single else {value: pieces(mask) for value, mask in masks.items()}
     binary = len(masks) == 1 and void is None
-    if single or (not binary and sum(map(len, apart.values())) < CLASS_PIECES * len(masks)):
+    if single or (not (binary or by_class) and sum(map(len, apart.values())) < CLASS_PIECES * len(masks)):
         return Marks(tuple(Outline(mask, label) for mask in masks.values()), void)
-    classes = 1 < len(masks) <= MOST_CLASSES
+    classes = by_class or 1 < len(masks) <= MOST_CLASSES
     outlines = [Outline(piece, class_name(value) if classes else label) for value in apart for piece in apart[value]]
     return Marks(tuple(outlines), void)
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from wholeshape.core.image import Position
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry
@@ -16,7 +17,7 @@ from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import Drawing, Tally, keyword
 from wholeshape.formats.limits import reading, stated_frame
 from wholeshape.formats.paths import IMAGE_SUFFIXES, Locator, beside, parts
-from wholeshape.formats.raster import open_raster
+from wholeshape.formats.rasters.opening import open_raster
 from wholeshape.formats.records import Record, image_reference, record_outlines
 
 VERSION = "5.5.0"  # of LabelMe, whose layout is written
@@ -49,6 +50,7 @@ def read(path: Path, files: Mapping[Path, dict[str, Any]]) -> Annotations:
                 drawing.extent,
                 embedded,
                 negative=not data["shapes"],
+                position=Position(**data["position"]) if data.get("position") else None,
             )
         entries.append(entry)
     whole = all(data.get("masks") == "whole" for data in files.values()) or None
@@ -119,6 +121,7 @@ def write(base: Path, record: Record) -> None:
         "imageHeight": record["height"],
         "imageWidth": record["width"],
         "masks": "whole",
+        **({"position": record["position"]} if record["position"] else {}),
     }
     with atomic(f"{base}.json", "ascii") as file:
         file.write(json.dumps(data))

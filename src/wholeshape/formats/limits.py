@@ -11,9 +11,13 @@ from wholeshape.core.masks import Frame
 
 MAX_PIXELS = 250_000_000  # the largest phone sensors have 200 million
 MAX_DECODED_BYTES = 4 * 2**30  # one plane with all its channels; also the masks of one image together
+MAX_PLANES, MAX_SERIES, MAX_CHANNELS = 1_000_000, 10_000, 256  # in one file
 MAX_FILE_BYTES = 2**30  # an annotation file is parsed whole; COCO's own training set takes under half of this
 MAX_OBJECTS = 100_000  # in one image
 MAX_PERIMETER = 2_000_000  # pixels around one polygon, which is what filling it costs
+
+
+NOT_UTF8 = "its text is not UTF-8; open it in a text editor, and save it as UTF-8"
 
 
 class Refused(ValueError):
@@ -32,6 +36,8 @@ def reading(source: object, kind: str) -> Iterator[None]:
         raise
     except Refused as error:
         raise InputError(f"{source}: {error}") from error
+    except UnicodeDecodeError as error:
+        raise InputError(f"{source}: {NOT_UTF8 if kind != 'image' else 'its header is damaged'}") from error
     except Exception as error:
         if isinstance(error, OSError) and error.strerror:
             raise InputError(f"{source}: {error.strerror.lower()}") from error
@@ -54,9 +60,9 @@ def stated_frame(height: Any, width: Any) -> Frame | None:
     return checked_frame(height, width) if height and width else None
 
 
-def check_count(objects: int) -> None:
-    if objects > MAX_OBJECTS:
-        raise Refused(f"{objects:,} objects in one image is over the limit of {MAX_OBJECTS:,}")
+def check_count(count: int, what: str = "objects in one image", limit: int | None = None) -> None:
+    if count > (limit := limit or MAX_OBJECTS):
+        raise Refused(f"{count:,} {what} is over the limit of {limit:,}")
 
 
 def check_size(size: int) -> None:

@@ -1,9 +1,10 @@
 """Folders of images with their masks, Pascal VOC's folders, and folders of bare silhouettes."""
 
+import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
@@ -13,15 +14,16 @@ from numpy.typing import NDArray
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import DEFAULT_LABEL, Outline
+from wholeshape.core.image import Position
 from wholeshape.core.masks import Frame, Mask
-from wholeshape.formats import label_images
+from wholeshape.formats import channel_files, label_images
 from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
 from wholeshape.formats.drawing import clean_label, gather
 from wholeshape.formats.limits import Refused, read_lines
 from wholeshape.formats.paths import NEGATIVES, fold, stem, words
-from wholeshape.formats.planes import upright
-from wholeshape.formats.raster import open_raster
-from wholeshape.formats.soft_masks import to_codes
+from wholeshape.formats.rasters.opening import open_raster
+from wholeshape.formats.rasters.planes import upright
+from wholeshape.formats.soft_masks import check_drawn, to_codes
 
 OBJECT_FOLDER, CLASS_FOLDER = "segmentationobject", "segmentationclass"
 MASK_WORDS = {
@@ -30,6 +32,9 @@ MASK_WORDS = {
 }
 IMAGE_WORDS = {"image", "images", "img", "imgs", "jpegimages", "photo", "photos", "raw", "rgb"}
 ROLE_WORDS = MASK_WORDS | IMAGE_WORDS | {"ground", "cp"}  # Cellpose writes a_cp_masks.png
+_ROLE = re.compile(rf"(^({'|'.join(MASK_WORDS)})[-_ .]|[-_ .](cp_)?({'|'.join(MASK_WORDS)})$)")
+BRUSH_EXPORT = re.compile(r"task-\d+-annotation-\d+")
+SURVEYED = 10  # masks, to tell whether a set's values are classes
 CLASS_LISTS = ("class_names.txt", "labelmap.txt", "classes.txt")
 VOC_CLASSES = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person "
@@ -50,39 +55,74 @@ class MaskFile:
 
 
 def find_masks(root: Path, files: Sequence[Path]) -> list[Path]:
-    """Those in a folder of masks; failing that, those named like a_mask.png; failing that, a.png beside a.jpg."""
+    """Those in a folder of masks; failing that, those named like a_mask.png; failing that, a.png beside a.jpg.
+
+    An image's own name or folder may have such a word, as GFP-label.tif does. Its mask's then has one more.
+    """
     photos = {(file.parent, stem(file)) for file in files if file.suffix.lower() in (".jpg", ".jpeg")}
+    filed = {file: sum(map(_says_mask, _folders(root, file))) for file in files}
+    namesakes = defaultdict(list)
+    for file in files:
+        namesakes[_key(stem(file))].append(_says_mask(stem(file)))
+
+    def is_named(file: Path) -> bool:
+        counts = namesakes[_key(stem(file))]
+        return _says_mask(stem(file)) > (min(counts) if min(counts) < max(counts) else 0)
+
+    fewest = min(filed.values(), default=0)
     return (
-        [file for file in files if any(map(_says_mask, _folders(root, file)))]
-        or [file for file in files if _says_mask(stem(file))]
+        [file for file in files if filed[file] > fewest]
+        or list(filter(is_named, files))
         or [file for file in files if file.suffix.lower() == ".png" and (file.parent, stem(file)) in photos]
+        or [file for file in files if filed[file]]
     )
 
 
-def read(root: Path, files: Sequence[Path]) -> Annotations:
-    """From all the image files in and below a folder."""
+def read(root: Path, files: Sequence[Path], strangers: Sequence[Path] = ()) -> Annotations:
+    """From all the image files in and below a folder. `strangers` are files of no known format that lie there too."""
     masks = find_masks(root, files)
-    pairs, strays = _pair(root, sorted(set(files) - set(masks)), masks)
+    pairs, strays, grouped = _pair(root, sorted(set(files) - set(masks)), masks)
     if not any(pairs.values()):
         shapes = [file for file in files if NEGATIVES not in map(fold, _folders(root, file))]
+        if masks and BRUSH_EXPORT.match(masks[0].name):
+            raise InputError(f"{masks[0]}: this export does not name its images; export JSON from Label Studio instead")
         if masks and (others := sorted(set(shapes) - set(masks))):
             raise InputError(f"{masks[0]}: no image goes with this mask by name; one is called {others[0].name}")
-        return silhouettes(root, shapes or files)
+        return silhouettes(root, shapes or files, strangers)
     names = _class_names(root) if any(map(_is_class_map, masks)) else {}
+    lone = [own[0].path for own in pairs.values() if len(own) == 1 and not own[0].single][:SURVEYED]
+    by_class = cache(lambda: label_images.are_classes(label_images.on_black(next(_labels(path))[0]) for path in lone))
     entries = [
         Entry(
             image.relative_to(root).as_posix(),
             own[0].path if own else root,
-            partial(_decode, own, names),
+            partial(_decode, own, names, by_class, position),
             partial(Path, image),
             _frame(own[0].path) if own else None,
-            negative=bool(own),
+            negative=bool(own) and not position,  # a stack's planes are seldom all outlined
+            position=position,
+            channel_files=image in grouped,
         )
         for image, own in pairs.items()
+        for position in _positions(image, own)
     ]
     notes = (f"Left out {counted(len(strays), 'mask')} with no image, such as {strays[0].name}.",) if strays else ()
     labels = dict.fromkeys(names.values()) or sorted({mask.label for own in pairs.values() for mask in own})
     return Annotations(root, "Pascal VOC" if names else "images and masks", entries, tuple(labels), notes)
+
+
+def _positions(image: Path, masks: Sequence[MaskFile]) -> list[Position | None]:
+    """A stack of labels has a plane for each of its image's or, on an image of one plane, objects that overlap."""
+    if not masks:
+        return [None]
+    with open_raster(masks[0].path) as labels:
+        planes = labels.planes
+    if planes == 1:
+        return [None]
+    with open_raster(image) as raster:
+        if raster.planes not in (1, planes):
+            raise InputError(f"{masks[0].path}: it has {planes} planes, but its image {image} has {raster.planes}")
+        return raster.positions("all")
 
 
 def _folders(root: Path, file: Path) -> tuple[str, ...]:
@@ -94,8 +134,9 @@ def _key(name: str) -> Key:
     return tuple(word for word in words(name) if word not in ROLE_WORDS)
 
 
-def _says_mask(name: str) -> bool:
-    return not MASK_WORDS.isdisjoint(words(name))
+def _says_mask(name: str) -> int:
+    """How many of its words do."""
+    return sum(word in MASK_WORDS for word in words(name))
 
 
 def _places(root: Path, file: Path) -> set[Key]:
@@ -111,17 +152,29 @@ def _claims(root: Path, mask: Path) -> Iterator[tuple[str | Key, MaskFile]]:
     inner = list(takewhile(lambda folder: not _says_mask(folder), folders[::-1]))
     label = inner[0] if 0 < len(inner) < len(folders) else DEFAULT_LABEL  # masks/horse/a.png
     yield name, MaskFile(mask, label=label)
+    yield _ROLE.sub("", name), MaskFile(mask, label=label)  # which keeps drug+ apart from drug-
     for length in range(len(key), -1, -1):  # a_mask.png, and then a_1.png or a_horse_1.png
         text = " ".join(word for word in key[length:] if not word.isdigit())
         yield key[:length], MaskFile(mask, any(map(str.isdigit, key[length:])), text or label)
 
 
-def _pair(root: Path, images: Sequence[Path], masks: Sequence[Path]) -> tuple[dict[Path, list[MaskFile]], list[Path]]:
-    """Each image's masks, and the masks that have no image."""
+def _pair(
+    root: Path, images: Sequence[Path], masks: Sequence[Path]
+) -> tuple[dict[Path, list[MaskFile]], list[Path], set[Path]]:
+    """Each image's masks, the masks that have no image, and the images that have a file for each channel."""
     index: dict[str | Key, list[Path]] = defaultdict(list)
+    spare: set[Path] = set()
     for image in images:
         index[stem(image)].append(image)
         index[_key(stem(image))].append(image)
+    mask_keys, grouped = {_key(stem(mask)) for mask in masks}, set()
+    for image in images:  # masks/a.png for a_w1.tif and a_w2.tif
+        common = _key(stem(Path(channel_files.split(image.name)[0])))
+        channels = list(channel_files.channel_files(image).values())
+        if common in mask_keys and channels[:1] == [image]:
+            index[common].append(image)
+            grouped.add(image)
+            spare.update(channels[1:])
     places = {file: _places(root, file) for file in (*images, *masks)}
     splits = {(NEGATIVES,)}.union(*(places[mask] for mask in masks))
 
@@ -134,22 +187,26 @@ def _pair(root: Path, images: Sequence[Path], masks: Sequence[Path]) -> tuple[di
             if others and len(places[others[0]] ^ places[mask]) == len(places[best] ^ places[mask]):
                 raise InputError(f"{mask}: it could be the mask of {best} or of {others[0]}")
             return best, replace(file, label=DEFAULT_LABEL) if _key(file.label) in places[best] else file
-        return None
+        beside = [image for image in images if image.parent == mask.parent]
+        nameless = not any(word.isalpha() for word in _key(stem(mask)))  # napari saves Labels.tif
+        return (beside[0], MaskFile(mask)) if nameless and len(beside) == 1 else None
 
     owners = {mask: owner(mask) for mask in masks}
     found = list(filter(None, owners.values()))
     # A suffix that all masks share is no class, and a number is no object's where each image has only one mask.
     classes = len({file.label for _, file in found}) > 1
     several = len({image for image, _ in found}) < len(found)
-    pairs: dict[Path, list[MaskFile]] = {image: [] for image in images}
+    pairs: dict[Path, list[MaskFile]] = {image: [] for image in images if image not in spare}
     for image, file in found:
-        pairs[image].append(MaskFile(file.path, file.single and several, file.label if classes else DEFAULT_LABEL))
-    return pairs, [mask for mask, claim in owners.items() if claim is None]
+        pairs.setdefault(image, []).append(
+            MaskFile(file.path, file.single and several, file.label if classes else DEFAULT_LABEL)
+        )
+    return pairs, [mask for mask, claim in owners.items() if claim is None], grouped
 
 
 def _frame(path: Path) -> Frame:
     with open_raster(path) as raster:
-        return raster.frame
+        return raster.frame()
 
 
 def _is_class_map(path: Path) -> bool:
@@ -168,24 +225,27 @@ def _class_names(root: Path) -> dict[int, str]:
     return {value: name for value, name in names.items() if value}
 
 
-def _labels(path: Path, frame: Frame) -> Iterator[tuple[NDArray[Any], bool]]:
-    """A label image for each plane, and whether it is one of a stack, which can hold objects that overlap."""
+def _labels(path: Path, frame: Frame | None = None, at: Position | None = None) -> Iterator[tuple[NDArray[Any], bool]]:
+    """The label image at a position, or else each plane's, and whether it is a layer among objects that overlap."""
     with open_raster(path) as raster:
-        for index in range(raster.planes):
+        for index in [at.plane] if at and raster.planes > 1 else range(raster.planes):
             labels = upright(label_images.to_labels(raster.read(index), raster.lossy), raster.orientation)
-            if labels.shape != frame:
+            if frame and labels.shape != frame:
                 height, width = labels.shape
                 raise Refused(f"it is {width}×{height} pixels, but the image's other mask is {frame[1]}×{frame[0]}")
-            yield labels, raster.planes > 1
+            yield labels, raster.planes > 1 and not at
 
 
-def _decode(files: Sequence[MaskFile], names: Mapping[int, str], frame: Frame) -> Marks:
+def _decode(
+    files: Sequence[MaskFile], names: Mapping[int, str], by_class: Callable[[], bool], at: Position | None, frame: Frame
+) -> Marks:
     maps = [file for file in files if _is_class_map(file.path)]
     found = [
-        label_images.objects(label_images.on_black(labels), file.single or stacked or bool(maps), file.label)
+        label_images.objects(label_images.on_black(labels), single, file.label, not single and by_class())
         for file in files
         if file not in maps
-        for labels, stacked in _labels(file.path, frame)
+        for labels, stacked in _labels(file.path, frame, at)
+        for single in [file.single or stacked or bool(maps)]
     ]
     outlines = [outline for marks in found for outline in marks.outlines]
     ignored = [marks.ignore for marks in found if marks.ignore]
@@ -205,7 +265,7 @@ def _class_of(mask: Mask, classes: NDArray[Any], names: Mapping[int, str]) -> st
     return names.get(int(value)) or label_images.class_name(int(value))
 
 
-def silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
+def silhouettes(root: Path, files: Sequence[Path], strangers: Sequence[Path] = ()) -> Annotations:
     """Subfolders name the classes, if there are several."""
     classes = {
         file: next((name for name in _folders(root, file) if _key(name) not in SPLITS), DEFAULT_LABEL) for file in files
@@ -220,12 +280,16 @@ def silhouettes(root: Path, files: Sequence[Path]) -> Annotations:
     try:
         entries[0].marks()
     except InputError as error:
-        raise InputError(f"{root}: no masks or annotations found, and {error}") from error
+        unknown = f"; {strangers[0].name} is in no format that is read" if strangers else ""
+        raise InputError(f"{root}: no masks or annotations found, and {error}{unknown}") from error
     return Annotations(root, "silhouettes", entries, tuple(sorted(set(classes.values()))), bare=True)
 
 
 def _shapes(path: Path, label: str, frame: Frame) -> Marks:
     outlines: list[Outline] = []
+    with open_raster(path) as raster:
+        if (plane := raster.read(0)).alpha is None or plane.alpha.min() == plane.alpha.max():
+            check_drawn(plane.colours())
     for labels, _ in _labels(path, frame):
         label_images.check_silhouettes(labels)
         found = label_images.objects(label_images.on_black(labels), label=label).outlines

@@ -11,7 +11,18 @@ from pathlib import Path, PurePath
 from wholeshape.core.errors import InputError
 from wholeshape.formats.limits import reading
 
-IMAGE_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".png", ".tif", ".tiff", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".pbm"}
+ZARR = ".zarr"  # a folder that is one image file
+TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"}
+IMAGE_SUFFIXES = {
+    *TIFF_SUFFIXES,
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".heic", ".heif"),
+    *(".czi", ".lif", ".nd2", ".dm3", ".dm4", ".mrc", ".mrcs", ZARR, ".mp4", ".m4v", ".mov", ".avi", ".mkv"),
+}
+UNREAD_IMAGE_SUFFIXES = {
+    *(".oib", ".oif", ".oir", ".vsi", ".ims", ".zvi", ".lei", ".lof", ".dv", ".r3d", ".emd", ".ser", ".mrxs", ".scn"),
+    *(".dcm", ".nii", ".jp2", ".jxl", ".avif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".wmv", ".mpg"),
+}
+ARRAY_SUFFIXES = {".npy", ".npz", ".h5", ".hdf5", ".mat"}  # they may hold pixels, masks or anything else
 RESULTS, OBJECTS, IMAGES, CURVE = "annotations.json", "objects.csv", "images.csv", "recall-precision.png"
 OVERLAYS, FIGURES, EXPLANATIONS = "overlays", "figures", "explanations"
 STATE = ".wholeshape"
@@ -24,6 +35,7 @@ OUTPUT_FOLDERS = {
     "labelme": "*.json",
     "imagej": "*_RoiSet.zip",
     "tiff": "*_layers.tif",
+    "geojson": "*.geojson",
 }
 NEGATIVES = "negatives"
 CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
@@ -41,6 +53,11 @@ def words(name: str) -> tuple[str, ...]:
     return tuple(re.findall(r"\d+|[^\W\d_]+", fold(name)))
 
 
+def natural(name: str) -> list[tuple[str, int]]:
+    """A sort key that puts frame2 before frame10."""
+    return [(text, int(number or -1)) for text, number in re.findall(r"(\D*)(\d*)", fold(name))]
+
+
 def parts(name: str | PurePath) -> tuple[str, ...]:
     """The folders and file of a path that any system wrote, less its root and any `..`."""
     return tuple(part for part in re.split(r"[\\/]", str(name)) if part.strip(".") and not part.endswith(":"))
@@ -52,6 +69,10 @@ def stem(path: PurePath) -> str:
 
 def is_clutter(name: str) -> bool:
     return name.startswith(".") or fold(name) in CLUTTER
+
+
+def is_folder(path: Path) -> bool:
+    return path.is_dir() and path.suffix.lower() != ZARR
 
 
 def outputs(folder: Path) -> set[str]:
@@ -77,11 +98,13 @@ def walk(folder: Path, suffixes: Collection[str] | None = None, depth: int = 32)
             items = [item for item in listing if not is_clutter(item.name) and item.name not in ours]
         for item in sorted(items, key=lambda item: item.name):
             path = here / item.name
-            if item.is_dir():
+            if item.is_dir() and path.suffix.lower() != ZARR:
                 if left and os.access(path, os.R_OK | os.X_OK) and path.resolve() not in seen:
                     yield from visit(path, left - 1)
-            elif (item.is_file() or not path.exists()) and (suffixes is None or path.suffix.lower() in suffixes):
-                yield path  # a broken link too, so that it is reported
+            elif (suffixes is None or path.suffix.lower() in suffixes) and (
+                item.is_file() or item.is_dir() or not path.exists()  # a broken link too, so that it is reported
+            ):
+                yield path
 
     return visit(folder, depth)
 

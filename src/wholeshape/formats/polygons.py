@@ -20,6 +20,7 @@ ELLIPSE_POINTS = 360  # stays within a pixel of the true curve up to a radius of
 # An outline passes 0.3 pixels outside the centres of its edge pixels. It then fills to the same pixels whether a tool
 # tests their centres (pycocotools, ImageJ) or truncates the points and paints the line too (LabelMe, Ultralytics).
 TRACE_LEVEL = 0.7
+CURVE_POINTS = 16  # to each piece of a curve
 
 
 def as_ring(points: Any) -> Ring:
@@ -41,11 +42,24 @@ def rectangle(corners: Ring) -> Ring:
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
 
 
+def is_box(ring: Ring) -> bool:
+    """Whether it is an upright rectangle, as programs write a box that they pass off as a polygon."""
+    return len(np.unique(ring, axis=0)) == 4 and len(set(ring[:, 0])) == len(set(ring[:, 1])) == 2
+
+
 def ellipse(x: float, y: float, across: float, down: float, turn: float = 0.0) -> Ring:
     """From its centre and radii, turned clockwise by `turn` radians."""
     angle = np.linspace(0, 2 * np.pi, ELLIPSE_POINTS, endpoint=False)
     points = complex(x, y) + (across * np.cos(angle) + 1j * down * np.sin(angle)) * np.exp(1j * turn)
     return np.column_stack([points.real, points.imag])
+
+
+def bezier(controls: Ring) -> Ring:
+    """Points along a curve, after its start, by de Casteljau's construction."""
+    curve, share = controls[None], np.linspace(0, 1, CURVE_POINTS + 1)[1:, None, None]
+    for _ in controls[1:]:
+        curve = (1 - share) * curve[:, :-1] + share * curve[:, 1:]
+    return curve[:, 0]
 
 
 def fill(ring: Ring, frame: Frame) -> Mask:
@@ -60,6 +74,20 @@ def fill(ring: Ring, frame: Frame) -> Mask:
     if np.abs(ring - np.roll(ring, 1, 0)).max(1).sum() > MAX_PERIMETER:
         raise Refused(f"a polygon's perimeter is over the limit of {MAX_PERIMETER:,} pixels")
     return rle.decode(cocomask.frPyObjects([ring.ravel().tolist()], *frame)[0])
+
+
+def fill_contour(ring: Ring, frame: Frame) -> Mask:
+    """For a contour as OpenCV traces it, through the centres of an object's outermost pixels."""
+    from skimage.draw import line
+
+    inside, corners = fill(ring + 0.5, frame), np.clip(ring.round()[:, ::-1], 0, np.subtract(frame, 1)).astype(int)
+    if len(ring) < 2:
+        return inside
+    origin = corners.min(0)
+    rim = np.zeros(corners.max(0) - origin + 1, bool)
+    for start, end in zip(corners - origin, np.roll(corners, -1, 0) - origin, strict=True):
+        rim[line(*start, *end)] = True
+    return inside | Mask.from_crop(rim, int(origin[0]), int(origin[1]), frame)
 
 
 def _cut(ring: Ring, axis: int, bound: float, side: int) -> Ring:

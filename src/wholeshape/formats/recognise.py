@@ -1,22 +1,34 @@
 """Telling from a file's content, or from what a folder holds, which reader it needs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from wholeshape.core.errors import InputError
-from wholeshape.formats import coco, cvat, imagej, label_studio, labelme, mask_folders, via, yolo
+from wholeshape.formats import coco, cvat, geojson, imagej, label_studio, labelme, mask_folders, via, yolo
 from wholeshape.formats.annotations import Annotations
 from wholeshape.formats.limits import Refused, read_bytes, read_json, reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, RESULTS, outputs, walk
+from wholeshape.formats.paths import ARRAY_SUFFIXES, IMAGE_SUFFIXES, RESULTS, UNREAD_IMAGE_SUFFIXES, outputs, walk
 
-DOCUMENT_SUFFIXES = (".json", ".xml", ".csv")
+DOCUMENT_SUFFIXES = (".json", ".geojson", ".xml", ".csv")
 # Each is a test of a parsed file, and its reader. The first kind holds a whole set, and the second one image.
 SETS = [(module.recognises, module.read) for module in (coco, cvat, via, label_studio)]
-SHEETS = [(labelme.recognises, labelme.read), (coco.recognises_regions, coco.read_regions)]
-KNOWN = "COCO, LabelMe, CVAT XML, YOLO, VIA, Label Studio, ImageJ ROIs or mask images"
+SHEETS = [
+    (labelme.recognises, labelme.read),
+    (coco.recognises_regions, coco.read_regions),
+    (geojson.recognises, geojson.read),
+]
+KNOWN = "COCO, LabelMe, CVAT XML, YOLO, VIA, Label Studio, GeoJSON, ImageJ ROIs or mask images"
+UNREAD = {
+    **dict.fromkeys(UNREAD_IMAGE_SUFFIXES, "save such images as TIFF or OME-TIFF"),
+    **dict.fromkeys(ARRAY_SUFFIXES, "save such arrays as TIFF or PNG"),
+    ".npy": "it may be a pickle, which could run any code; in Cellpose, use Save masks as PNG/tif",
+    ".qpdata": "in QuPath, use Export objects as GeoJSON",
+    ".ilp": "in ilastik, export the segmentation as TIFF",
+}
 MOST_NAMED = 5  # files in one message
 
 
@@ -24,6 +36,8 @@ def read_file(path: Path) -> Annotations:
     suffix = path.suffix.lower()
     if not path.stat().st_size:
         raise Refused("the file is empty")
+    if imagej.has_overlay(path):
+        return imagej.read(path, [path])
     if suffix in IMAGE_SUFFIXES:
         return mask_folders.silhouettes(path.parent, [path])
     if suffix in yolo.SETTINGS_SUFFIXES:
@@ -35,12 +49,20 @@ def read_file(path: Path) -> Annotations:
         if found := _read_documents(path, {path: data}):
             return found[0]
         _explain(data)
-    advice = {".zip": "; unzip it and give the folder", ".txt": "; for YOLO, give data.yaml or the folder"}
-    raise Refused(f"not {KNOWN}{advice.get(suffix, '')}")
+    advice = {".zip": "unzip it and give the folder", ".txt": "for YOLO, give data.yaml or the folder", **UNREAD}
+    raise Refused(f"not {KNOWN}; {advice[suffix]}" if suffix in advice else f"not {KNOWN}")
 
 
 def read_folder(path: Path) -> Annotations:
+    """Files that may hold outlines or pixels, and are not read, are named."""
     files = list(walk(path))
+    unread = {UNREAD[f.suffix.lower()]: f for f in reversed(files) if f.suffix.lower() in UNREAD}
+    notes = [f"{file.relative_to(path).as_posix()} was not read: {advice}." for advice, file in unread.items()]
+    found = _read_files(path, files, notes)
+    return replace(found, notes=(*found.notes, *notes))
+
+
+def _read_files(path: Path, files: Sequence[Path], unread: Sequence[str]) -> Annotations:
     documents = {file: _parse(file) for file in files if file.suffix.lower() in DOCUMENT_SUFFIXES}
     found = _read_documents(path, documents)
     if rois := [file for file in files if imagej.recognises(file)]:
@@ -54,10 +76,14 @@ def read_folder(path: Path) -> Annotations:
         if RESULTS in outputs(path):
             with reading(path / RESULTS, "COCO file"):
                 return read_file(path / RESULTS)
+        if drawn := list(filter(imagej.has_overlay, images)):
+            return imagej.read(path, drawn)
         for data in documents.values():
             _explain(data)
+        if unread:
+            raise Refused(f"no masks or annotations found. {' '.join(unread)}")
     if images:
-        return mask_folders.read(path, images)
+        return mask_folders.read(path, images, strangers=list(documents))
     raise Refused(f"it holds no images, and no {KNOWN}")
 
 
@@ -70,7 +96,7 @@ def _explain(data: Any) -> None:
 
 
 def _parse(path: Path) -> Any:
-    if path.suffix.lower() == ".json":
+    if path.suffix.lower().endswith("json"):
         return read_json(path)
     if path.suffix.lower() == ".csv":
         return via.parse_table(path)

@@ -2,19 +2,29 @@
 
 import json
 import tempfile
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from itertools import count
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from wholeshape.core.examples import Outline
+from wholeshape.core.image import COLOURS, GREY, Image
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats import coco, rle
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.paths import relative
+from wholeshape.formats.rasters.planes import stored_mask
 
 Record = dict[str, Any]
-"""`name`, `path` (absolute, or None), `height`, `width`, `pixel_size`, `unit`, and `objects` from front to back."""
+"""`name`, `path` (absolute, or None), `height`, `width`, `pixel_size`, `unit`, and `objects` from front to back.
+
+Also the file's `orientation`, the image's `position` in it, the `reading` that gives it again if it is no plain
+picture, and any `id` that it had.
+"""
 
 WHOLE_ONLY = ("visible_mask", "occlude_rate", "area_interval")
 
@@ -29,8 +39,19 @@ def to_record(scene: Scene, path: str | Path | None = None) -> Record:
         "width": image.frame[1],
         "pixel_size": image.pixel_size,
         "unit": image.unit,
+        "orientation": image.orientation,
+        "position": image.position and image.position.cells,
+        "reading": None
+        if _is_plain(image)
+        else {"channel": image.chosen or None, "channel_files": image.channel_files},
         "objects": [_row(thing) for thing in scene],
     }
+
+
+def _is_plain(image: Image) -> bool:
+    """Whether any program would show the file as it was searched."""
+    usual = tuple(image.channels) in (GREY, COLOURS)
+    return usual and image.pixels.dtype == np.uint8 and not (image.chosen or image.position)
 
 
 def record_frame(record: Record) -> Frame:
@@ -44,6 +65,11 @@ def image_reference(record: Record, folder: Path) -> str:
 
 def record_outlines(record: Record) -> tuple[Outline, ...]:
     return coco.decode(record["objects"], {}, True, record_frame(record)).outlines
+
+
+def stored_outlines(record: Record) -> list[Outline]:
+    """The whole shapes on the file's stored pixels, for programs that don't turn a photo upright."""
+    return [replace(o, mask=stored_mask(o.mask, record["orientation"]), visible=None) for o in record_outlines(record)]
 
 
 def geometry(mask: Mask) -> dict[str, Any]:
@@ -62,6 +88,7 @@ def _row(thing: Thing) -> dict[str, Any]:
         "area_interval": [round(float(bound), 1) for bound in thing.area_interval],
         "score": float(thing.score),
         "center": [round(float(value), 2) for value in thing.center],
+        **(thing.track.cells if thing.track else {}),
     }
 
 
@@ -71,29 +98,37 @@ def _visible_rows(rows: Iterable[dict[str, Any]]) -> Iterable[dict[str, Any]]:
             yield {key: value for key, value in row.items() if key not in WHOLE_ONLY} | geometry(mask)
 
 
-def write_coco(path: Path, records: Iterable[Record], labels: Sequence[str] = (), *, visible: bool = False) -> None:
-    """One COCO file, with image paths relative to it. `labels` fixes the first class ids, used or not.
+def write_coco(path: Path, records: Iterable[Record], labels: Collection[str] = (), *, visible: bool = False) -> None:
+    """One COCO file, with image paths relative to it. `labels` are the first classes, used or not, or map them to ids.
 
     With `visible`, `segmentation`, `bbox` and `area` are those of what shows, as ordinary tools expect.
     """
-    classes = {label: number for number, label in enumerate(labels, 1)}
+    classes = dict(labels) if isinstance(labels, Mapping) else {label: n for n, label in enumerate(labels, 1)}
     info = {"description": "wholeshape results", "masks": "visible" if visible else "whole"}
-    count = 0
+    rows = 0
     with atomic(path, "ascii") as file, tempfile.TemporaryFile("w+", dir=Path(path).parent) as images:
         file.write(f'{{"info": {json.dumps(info)},\n"annotations": [')
         for number, record in enumerate(records, 1):
             name = image_reference(record, Path(path).parent)
-            image = {"id": number, "file_name": name, "width": record["width"], "height": record["height"]}
-            images.write(_item(image, number))
+            id_ = number if record.get("id") is None else record["id"]
+            image = {"id": id_, "file_name": name, "width": record["width"], "height": record["height"]}
+            images.write(_item(image | ({"position": record["position"]} if record["position"] else {}), number))
             for row in _visible_rows(record["objects"]) if visible else record["objects"]:
-                count += 1
-                category = classes.setdefault(row["name"], len(classes) + 1)
-                file.write(_item({"id": count, "image_id": number, "category_id": category, **row}, count))
+                rows += 1
+                if row["name"] not in classes:
+                    classes = with_ids([*classes, row["name"]], classes)
+                file.write(_item({"id": rows, "image_id": id_, "category_id": classes[row["name"]], **row}, rows))
         file.write('],\n"images": [')
         images.seek(0)
         file.writelines(images)
         categories = [{"id": number, "name": label} for label, number in classes.items()]
         file.write(f'],\n"categories": {json.dumps(categories)}}}\n')
+
+
+def with_ids(labels: Iterable[str], known: Mapping[str, Any]) -> dict[str, Any]:
+    """Each class with the id that it had, or else with one that no class had."""
+    free = count(1 + max((id_ for id_ in known.values() if isinstance(id_, int)), default=0))
+    return {label: known[label] if label in known else next(free) for label in labels}
 
 
 def _item(value: dict[str, Any], number: int) -> str:

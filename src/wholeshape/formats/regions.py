@@ -17,7 +17,7 @@ from wholeshape.formats import imagej
 from wholeshape.formats.images import read_image
 from wholeshape.formats.label_images import to_labels
 from wholeshape.formats.limits import read_bytes, reading
-from wholeshape.formats.planes import Plane
+from wholeshape.formats.rasters.planes import Plane, upright_frame, upright_mask
 
 RegionLike = str | os.PathLike[str] | Sequence[int] | Mask | np.ndarray
 ROI_SUFFIXES, LOSSY_SUFFIXES = (".roi", ".zip"), (".jpg", ".jpeg", ".jfif")
@@ -56,7 +56,7 @@ class Region:
             box = mask & Box.of(frame)
             mask = Mask.from_crop(np.ones(box.shape, bool), box.top, box.left, frame)
         elif isinstance(mask, bytes):
-            mask = _decoded(self.name, mask, frame)
+            mask = _decoded(self.name, mask, frame, image.orientation)
         size, other = (f"{width}×{height}" for height, width in (frame, mask.frame))
         if size != other:
             raise InputError(f"{image.name}: it is {size} pixels, but the region {self.name} is {other}")
@@ -66,10 +66,10 @@ class Region:
 
 
 @lru_cache(maxsize=2)
-def _decoded(name: str, content: bytes, frame: Frame) -> Mask:
+def _decoded(name: str, content: bytes, frame: Frame, orientation: int = 1) -> Mask:
     suffix = Path(name).suffix.lower()
     if suffix in ROI_SUFFIXES:
-        return _rois(name, content, frame)
+        return upright_mask(_rois(name, content, upright_frame(frame, orientation)), orientation)
     pixels = read_image(content, name=name).pixels
     with reading(name, "mask image"):
         mask = Mask.from_array(to_labels(Plane(pixels), suffix in LOSSY_SUFFIXES) > 0)

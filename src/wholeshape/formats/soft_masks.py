@@ -18,6 +18,9 @@ FEWEST_FLAT = 6  # pixels: less of a colour is an accident of blurring
 FLAT, FLAT_INSIDE, EXPLAINED = 0.5, 0.4, 0.85
 THIN = 0.2  # objects with less than this share of their pixels deep inside are all edge
 EDGE_WIDTH = 7  # pixels, across an edge's blur
+JPEG_BLOCK = 8
+GRAINY = 0.25  # the share of uneven pixels, away from edges, that makes a picture a photo
+BLENDED = 0.15  # the share of the pixels along edges that lie on a slope, in a label image that was resized
 MOST_COLOURS = 64
 COLOUR = 1 << 48  # keeps the codes of colours apart from labels, so that pure blue is not 255
 PHOTO = "it looks like a photo, not a mask"
@@ -45,6 +48,42 @@ def is_crisp(codes: NDArray[Any]) -> bool:
     settled[:-1, :-1] |= (codes[:-1, :-1] == codes[1:, :-1]) & (codes[:-1, :-1] == codes[:-1, 1:])
     _, which = np.unique(codes[between], return_inverse=True)
     return bool(np.median(np.bincount(which, settled[between]) / np.bincount(which)) >= CRISP)
+
+
+def unblended(labels: NDArray[Any]) -> NDArray[Any]:
+    """A label image that was resized like a photo has rims of in-between values. Each goes to the nearer side.
+
+    Any other image is returned as it is.
+    """
+    from scipy import ndimage
+
+    low, high = ndimage.minimum_filter(labels, 3), ndimage.maximum_filter(labels, 3)
+    flat = low == high
+    if flat.mean() < FLAT or not len(np.unique(labels[flat])) > 2:
+        return labels
+    solid = ndimage.maximum_filter(flat, 3)
+    sloping = (low < labels) & (labels < high) & ~solid
+    if sloping.sum() < BLENDED * np.count_nonzero(high - low > 1):
+        return labels
+    lowest = ndimage.minimum_filter(np.where(solid, labels, labels.max()), 2 * EDGE_WIDTH - 1)
+    highest = ndimage.maximum_filter(np.where(solid, labels, 0), 2 * EDGE_WIDTH - 1)
+    rim = (lowest < labels) & (labels < highest) & ~solid
+    return np.where(rim, np.where(2 * labels >= lowest + highest, highest, lowest), labels)
+
+
+def check_drawn(values: NDArray[Any]) -> None:
+    """Away from its edges a drawing is exactly even, as no photo is, and it has some black, white or colour."""
+    from scipy.ndimage import maximum_filter, morphological_gradient
+
+    ripple = morphological_gradient(values.astype(np.float32), size=(3, 3, 1)).max(2)
+    far = ~maximum_filter(ripple > ripple.max() / 3, 2 * JPEG_BLOCK + 1)
+    greys = (
+        values.shape[2] == 1
+        and values.min() > RIPPLE
+        and not 0 <= 2 ** (8 * values.itemsize) - values.max().item() <= APART
+    )
+    if greys or np.count_nonzero(ripple[far]) > GRAINY * far.sum():
+        raise Refused(PHOTO)
 
 
 def harden(values: NDArray[Any]) -> NDArray[Any]:

@@ -1,15 +1,15 @@
 """The formats that results are written in, by name."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from wholeshape.formats import imagej, labelme, tiff_labels, yolo
+from wholeshape.formats import geojson, imagej, labelme, tiff_labels, yolo
 from wholeshape.formats.paths import fold, parts
 from wholeshape.formats.records import Record, write_coco
 
-Write = Callable[[Path, Iterable[Record], Sequence[str]], None]
+Write = Callable[[Path, Iterable[Record], Collection[str]], None]
 """Takes the file or folder to write, the records, which it passes over once, and the model's class names."""
 
 
@@ -35,7 +35,7 @@ def _named(records: Iterable[Record]) -> Iterator[tuple[Path, Record]]:
 
 
 def _for_each_image(write_one: Callable[[Path, Record], None]) -> Write:
-    def write(folder: Path, records: Iterable[Record], labels: Sequence[str]) -> None:
+    def write(folder: Path, records: Iterable[Record], labels: Collection[str]) -> None:
         for name, record in _named(records):
             write_one(folder / name, record)
 
@@ -48,5 +48,6 @@ WRITERS = {
     "yolo": Writer("yolo", lambda folder, records, labels: yolo.write(folder, _named(records), labels)),
     "labelme": Writer("labelme", _for_each_image(labelme.write)),
     "imagej": Writer("imagej", _for_each_image(imagej.write)),
+    "geojson": Writer("geojson", _for_each_image(geojson.write)),
     "tiff": Writer("tiff", _for_each_image(tiff_labels.write)),
 }

@@ -4,33 +4,41 @@ import os
 import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import yaml
+from PIL import Image as Pillow
 
+from wholeshape.core.image import Position
 from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry, counted
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import Drawing, Tally, clean_label
+from wholeshape.formats.images import Reader, Reading
 from wholeshape.formats.limits import Refused, read_bytes, read_lines, reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, fold, walk
+from wholeshape.formats.paths import IMAGE_SUFFIXES, fold, parts, walk
 from wholeshape.formats.records import Record, record_outlines
 
 SETTINGS_SUFFIXES = (".yaml", ".yml")
 CLASS_LISTS = ("classes.txt", "obj.names")
 NUMBERS = re.compile(r"\s*($|\d+\s+-?[\d.]+\s)")
+SPLITS = "train", "val", "test"
+SPLIT = re.compile(r"(train|val|valid|test)\d*")
+RUNS = "runs"  # where Ultralytics saves its predictions
+PLAIN_SUFFIXES = (".jpg", ".jpeg", ".png", ".bmp", ".webp")
 SHARES_END = 2  # coordinates are shares of the image's size; a polygon that lies mostly beyond this is in pixels
 
 
 def settings_of(path: Path) -> dict[str, Any] | None:
     """The content of a data.yaml, or None for any other YAML file."""
     with reading(path, "YAML file"):
-        data = yaml.load(read_bytes(path), yaml.BaseLoader)  # all as text, so that a class named "no" stays one
-    return data if isinstance(data, dict) and isinstance(data.get("names"), dict | list) else None
+        text = read_bytes(path).decode("utf-8-sig")
+        data = yaml.load(text, yaml.BaseLoader)  # all as text, so that a class named "no" stays one
+    return data if isinstance(data, dict) and (isinstance(data.get("names"), dict | list) or "nc" in data) else None
 
 
 def _key(file: Path) -> tuple[str, ...]:
@@ -57,7 +65,7 @@ def read_settings(path: Path) -> Annotations:
     """Exports are moved, so the folder of data.yaml counts for more than its `path`."""
     settings = settings_of(path)
     if settings is None:
-        raise Refused("not a YOLO data.yaml: it has no list of `names`")
+        raise Refused("not a YOLO data.yaml: it has no list of `names`, and no `nc`")
     for root in (path.parent, path.parent / str(settings.get("path", ""))):
         if os.path.isdir(root) and label_files(files := list(walk(root))):  # noqa: PTH112 - the path may be too long
             return read(root, files, path)
@@ -65,8 +73,9 @@ def read_settings(path: Path) -> Annotations:
 
 
 def read(root: Path, files: Sequence[Path], config: Path | None = None) -> Annotations:
-    """From all the files in and below a folder. Every split is read, whether or not data.yaml lists it."""
+    """From all the files in and below a folder. Every split of the set that data.yaml means is read, listed or not."""
     config, settings = _find_settings(root, config)
+    files, others = _of_the_set(files, config, settings)
     names = _class_names(root, files, settings)
     texts = {_key(file): file for file in label_files(files)}
     tally, entries, splits = Tally(), [], Counter[str]()
@@ -85,8 +94,31 @@ def read(root: Path, files: Sequence[Path], config: Path | None = None) -> Annot
         notes.append(f"Splits read: {', '.join(f'{name} ({count})' for name, count in (+splits).items())}.")
     if strays := set(texts.values()) - {entry.source for entry in entries}:
         notes.append(f"Left out {counted(len(strays), 'label file')} with no image, such as {min(strays).name}.")
+    if config and others:
+        notes.append(f"Left out {counted(len(others), 'label file')} of no set that {config.name} lists.")
     labels = tuple(dict.fromkeys([*names.values(), *tally.labels]))
     return Annotations(config or root, "YOLO", entries, labels, tuple(notes))
+
+
+def _of_the_set(files: Sequence[Path], config: Path | None, settings: dict[str, Any]) -> tuple[list[Path], list[Path]]:
+    """The files of the data set that data.yaml lists, and the other label files: a project holds predictions too."""
+
+    def place(folder: Path) -> tuple[str, ...]:
+        return tuple(name for name in _key(folder.resolve() / "_")[:-1] if not SPLIT.fullmatch(name))
+
+    listed = [parts(path) for key in SPLITS for path in np.ravel(settings.get(key) or []).tolist()]
+    sets = set()
+    for path in listed if config else ():
+        bases = config.parent / str(settings.get("path", "")), config.parent  # type: ignore[union-attr]
+        tails = (base.joinpath(*path[k:]) for k in range(len(path)) for base in bases)  # its start may be stale
+        found = next(filter(os.path.exists, tails), None)
+        sets |= {place(found if found.is_dir() else found.parent)} if found else set()
+    places = {folder: place(folder) for folder in {file.parent for file in files}}
+    inside = {folder for folder, own in places.items() if any(own[: len(one)] == one for one in sets)}
+    kept = [f for f in files if (f.parent in inside and RUNS not in places[f.parent][-3:]) or f.name in CLASS_LISTS]
+    if not label_files(kept):
+        return list(files), []
+    return kept, sorted(set(label_files(files)) - set(label_files(kept)))
 
 
 def _find_settings(root: Path, config: Path | None) -> tuple[Path | None, dict[str, Any]]:
@@ -119,12 +151,16 @@ def _draw(drawing: Drawing, line: str, names: dict[int, str], posed: bool) -> No
     score = values.pop() if len(values) % 2 else 1.0  # predictions may end in their confidence
     if values and np.median(values) > SHARES_END:
         raise Refused("its coordinates are not shares of the image's size, from 0 to 1")
-    drawing.polygon(values, label, score=score)
+    if polygons.is_box(polygons.as_ring(values)):
+        drawing.rectangle(polygons.as_ring(values), label, score=score)
+    else:
+        drawing.polygon(values, label, score=score)
 
 
-def write(folder: Path, named: Iterable[tuple[Path, Record]], labels: Sequence[str]) -> None:
+def write(folder: Path, named: Iterable[tuple[Path, Record]], labels: Collection[str]) -> None:
     """A data set of the whole shapes that Ultralytics trains on as it is, with copies of the images."""
     classes = {label: number for number, label in enumerate(labels)}
+    reader = Reader()
     for name, record in named:
         with atomic(f"{folder / 'labels' / name}.txt", "ascii") as file:
             for outline in record_outlines(record):
@@ -133,9 +169,20 @@ def write(folder: Path, named: Iterable[tuple[Path, Record]], labels: Sequence[s
                 number = classes.setdefault(outline.label, len(classes))
                 file.write(f"{number}{' %.6f' * len(shares) % tuple(shares)}\n")
         if record["path"]:
-            image = Path(record["path"])
-            with image.open("rb") as source, atomic(f"{folder / 'images' / name}{image.suffix}") as copy:
-                shutil.copyfileobj(source, copy)
+            _copy_image(record, folder / "images" / name, reader)
+    reader.close()
     with atomic(folder / "data.yaml", "utf-8") as file:
         settings = {"train": "images", "val": "images", "names": dict(enumerate(classes))}
         yaml.safe_dump(settings, file, allow_unicode=True, sort_keys=False)
+
+
+def _copy_image(record: Record, base: Path, reader: Reader) -> None:
+    """Ultralytics reads 8 bits of the first plane, so any other image is saved as it was searched."""
+    path, position = Path(record["path"]), Position(**record["position"]) if record["position"] else None
+    if record["reading"] is None and path.suffix.lower() in PLAIN_SUFFIXES:
+        with path.open("rb") as source, atomic(f"{base}{path.suffix}") as copy:
+            shutil.copyfileobj(source, copy)
+        return
+    image = reader.image(path, Reading(plane="all" if position else None, **record["reading"] or {}), position)
+    with atomic(f"{base}.png") as copy:
+        Pillow.fromarray((255 * image.rgb()).round().astype(np.uint8)).save(copy, "PNG", compress_level=1)

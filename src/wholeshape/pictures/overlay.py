@@ -1,7 +1,7 @@
 """A scene drawn over its image.
 
 What shows is tinted, inside a solid line. What is hidden is hatched, as strongly as it is probable, inside a dotted
-line. Each object is tagged with its order (or, if it has none, its row in the table) and its score, where there is
+line. Each object is tagged with its track, its order or else its row in the table, and its score, where there is
 room. A crowd has no hatching and no scores.
 """
 
@@ -44,7 +44,11 @@ def overlay(scene: Scene, region: Mask | None = None) -> Picture:
         name = f" {thing.label}" if named else ""
         return [f"{number}:{name} {thing.score:.2f}"] * (len(scene) <= CROWD) + [f"{number}{name}", str(number)]
 
-    draw_tags(picture, scene, [tags(thing, thing.order or n) for n, thing in enumerate(scene, 1)])
+    draw_tags(
+        picture,
+        scene,
+        [tags(thing, thing.track.id if thing.track else thing.order or n) for n, thing in enumerate(scene, 1)],
+    )
     if scene.image.pixel_size:
         draw_scale_bar(picture, scene.image.pixel_size / _zoom(picture, scene.image.frame), scene.image.unit)
     return picture
@@ -68,10 +72,14 @@ def colour_of(index: int) -> Colour:
     return PALETTE[index % len(PALETTE)]
 
 
+def _colour(thing: Thing, index: int) -> Colour:
+    return colour_of(thing.track.id if thing.track else index)
+
+
 def draw_visible(picture: Picture, scene: Scene) -> None:
     line = _line_width(picture, scene)
     for index, thing in reversed(list(enumerate(scene))):
-        draw_region(picture, thing.visible, colour_of(index), TINT, line)
+        draw_region(picture, thing.visible, _colour(thing, index), TINT, line)
 
 
 def draw_region(picture: Picture, mask: Crop, colour: Colour, opacity: int, line: int) -> None:
@@ -104,7 +112,7 @@ def draw_hidden(picture: Picture, scene: Scene) -> None:
         rim, dots = _rim(whole, line), (rows // (2 * line) % 2 == 0) ^ (columns // (2 * line) % 2 == 0)
         alpha[rim] = 255 * dots[rim]
         alpha[seen] = 0
-        _paint(picture, colour_of(index), box, zoom, alpha)
+        _paint(picture, _colour(thing, index), box, zoom, alpha)
 
 
 def draw_tags(picture: Picture, scene: Scene, tags: Sequence[Sequence[str]], scale: float = 1.0) -> None:
@@ -122,7 +130,9 @@ def draw_tags(picture: Picture, scene: Scene, tags: Sequence[Sequence[str]], sca
             if not taken[box.slices].any():
                 taken[box.slices] = True
                 pen.rectangle((box.left, box.top, box.right - 1, box.bottom - 1), (20, 20, 20))
-                pen.text(((box.left + box.right) / 2, (box.top + box.bottom) / 2), tag, colour_of(index), face, "mm")
+                pen.text(
+                    ((box.left + box.right) / 2, (box.top + box.bottom) / 2), tag, _colour(thing, index), face, "mm"
+                )
                 break
 
 

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 
 from markupsafe import Markup
 
-from wholeshape.analysis.measures import PIXELS
+from wholeshape.analysis.measures import image_label
 from wholeshape.analysis.study import Study
 from wholeshape.analysis.summary import ALL_CLASSES, Group
 from wholeshape.core.examples import DEFAULT_LABEL
+from wholeshape.core.units import PIXEL
 from wholeshape.pictures import charts
 from wholeshape.pictures.canvas import Picture
 from wholeshape.pictures.markup import render
@@ -83,7 +84,8 @@ def report(study: Study, methods: Methods, thumbnails: Thumbnails) -> Report:
         overlays=places._replace(shown=[(row, Markup(picture)) for row, picture in overlays]),
         units=list(scales),
         scales=scales,
-        pixels=PIXELS,
+        pixels=PIXEL,
+        image_label=image_label,
         methods=methods,
         version=version("wholeshape"),
     )

@@ -30,7 +30,9 @@ def prepare(
     """Work out each trait that is not given, and which sides of each shape may be cut short."""
     if size is not None and not 0 < size[0] <= size[1] < np.inf:
         raise InputError(f"size: expected 0 < MIN ≤ MAX, not {size[0]} and {size[1]}")
-    examples = sorted((_tidied(example, partial) for example in examples if _teaches(example)), key=_content)
+    examples = sorted(
+        (_tidied(example.without_bar(), partial) for example in examples if _teaches(example)), key=_content
+    )
     outlines = [outline for example in examples for outline in example.outlines]
     if not outlines:
         raise InputError("the examples hold no outlines to teach from")

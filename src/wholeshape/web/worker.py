@@ -106,7 +106,8 @@ class Worker:
     def _load(self) -> None:
         workspace, options = self.workspace, self.workspace.options
         model = wholeshape.load(workspace.model_file, options.weights, options.device)
-        channel, plane = model.reading(options.channel, options.plane)
+        reading = model.reading.unless(options.channel, options.plane)
+        channel, plane = reading.channel, reading.plane
         workspace.options = replace(options, channel=channel, plane=plane)
         workspace.adopt_classes(model.traits.labels)
         self.taught = Taught(model, {}, {})

@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import DEFAULT_LABEL
-from wholeshape.core.image import Image, check_scale
+from wholeshape.core.image import ChannelChoice, Image, check_scale
 from wholeshape.core.masks import Frame
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.images import PlaneChoice, read_image
@@ -41,7 +41,7 @@ class Options:
 
     preset: Any = "default"
     effort: Any = "normal"
-    channel: int | None = None
+    channel: ChannelChoice = None
     plane: PlaneChoice = None
     pixel_size: float | None = None
     unit: str = "µm"

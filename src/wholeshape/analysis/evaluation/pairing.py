@@ -26,6 +26,7 @@ class Outlined:
     unknown: Mask
     sized: bool = True
     """False if neither the image nor its size is at hand, so that the masks' frame is only their extent."""
+    plane: int | None = None
 
     def framed(self, frame: Frame) -> Outlined:
         if frame == self.unknown.frame:
@@ -36,7 +37,7 @@ class Outlined:
             )
             for o in self.outlines
         )
-        return Outlined(self.name, tuple(outlines), self.unknown.moved(0, 0, frame))
+        return replace(self, outlines=tuple(outlines), unknown=self.unknown.moved(0, 0, frame), sized=True)
 
 
 def outlined(source: Source) -> list[Outlined]:
@@ -53,22 +54,27 @@ def outlined(source: Source) -> list[Outlined]:
             unknown = Example(None, marks.outlines, marks.ignore, entry.partial, marks.background).unknown
         elif entry.partial or not (entry.negative or entry.examined):
             unknown = Mask.full(entry.frame) - (marks.background or Mask.blank(entry.frame))
-        images.append(Outlined(entry.name, marks.outlines, unknown, bool(entry.stated or entry.has_image)))
+        sized, plane = bool(entry.stated or entry.has_image), entry.position.plane if entry.position else None
+        images.append(Outlined(entry.name, marks.outlines, unknown, sized, plane))
     return images
 
 
 def _in_memory(item: Example | Scene) -> Outlined:
+    plane = item.image.position.plane if item.image and item.image.position else None
     if isinstance(item, Example):
-        return Outlined(item.image.name if item.image else "silhouettes", item.outlines, item.unknown)
-    return Outlined(item.image.name, tuple(thing.outline for thing in item), Mask.blank(item.image.frame))
+        return Outlined(item.image.name if item.image else "silhouettes", item.outlines, item.unknown, plane=plane)
+    return Outlined(item.image.name, tuple(t.outline for t in item), Mask.blank(item.image.frame), plane=plane)
 
 
 def pair_images(truth: Sequence[Outlined], results: Sequence[Outlined]) -> list[Outlined | None]:
     """For each true image, the result of the same file stem. Namesakes are told apart by the rest of their paths."""
-    namesakes: dict[str, tuple[list[Outlined], list[Outlined]]] = defaultdict(lambda: ([], []))
+    namesakes: dict[tuple[str, int | None], tuple[list[Outlined], list[Outlined]]] = defaultdict(lambda: ([], []))
+    # Planes count only where both sides say theirs.
+    stacks = set.intersection(*({_key(i.name)[0] for i in side if i.plane is not None} for side in (truth, results)))
     for side, images in enumerate((truth, results)):
         for image in images:
-            namesakes[_key(image.name)[0]][side].append(image)
+            file = _key(image.name)[0]
+            namesakes[file, image.plane if file in stacks else None][side].append(image)
     partners: dict[int, Outlined] = {}
     for wanted, found in namesakes.values():
         if [image.name for image in wanted] == [image.name for image in found]:

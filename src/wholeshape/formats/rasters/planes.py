@@ -1,6 +1,5 @@
-"""What any image decoder hands over."""
+"""One decoded plane, and the turn that makes it upright."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,6 +31,10 @@ class Plane:
     values: NDArray[Any]
     palette: NDArray[np.uint8] | None = None
     alpha: NDArray[Any] | None = None
+    lookup: bool = False
+    """The palette is a look-up table: it colours the display, and the values are what was measured."""
+    bar: int = 0
+    """As in `Image`."""
 
     @classmethod
     def of(cls, values: NDArray[Any], ends_in_alpha: bool) -> Plane:
@@ -39,27 +42,10 @@ class Plane:
 
     def colours(self) -> NDArray[Any]:
         """Height × width × channels."""
-        if self.palette is None:
+        if self.palette is None or self.lookup:
             return np.atleast_3d(self.values)
         grey = (self.palette == self.palette[:, :1]).all()
         return self.palette[:, : 1 if grey else 3][self.values]
-
-
-@dataclass(frozen=True)
-class Raster:
-    """An open image file. `stored` is its size before `orientation` is applied, and `read` decodes one plane."""
-
-    stored: Frame
-    read: Callable[[int], Plane]
-    planes: int = 1
-    orientation: int = 1
-    lossy: bool = False
-    pixel_size: float | None = None
-    unit: str = "px"
-
-    @property
-    def frame(self) -> Frame:
-        return upright_frame(self.stored, self.orientation)
 
 
 def upright_frame(frame: Frame, orientation: int) -> Frame:
@@ -79,3 +65,8 @@ def upright_mask(mask: Mask, orientation: int) -> Mask:
         top, left, bottom, right = left, top, right, bottom
     top, left = frame[0] - bottom if rows else top, frame[1] - right if columns else left
     return Mask.from_crop(upright(mask.values, orientation), top, left, frame)
+
+
+def stored_mask(mask: Mask, orientation: int) -> Mask:
+    """The inverse of `upright_mask`. Only the two quarter turns are not their own."""
+    return upright_mask(mask, {6: 8, 8: 6}.get(orientation, orientation))

@@ -1,0 +1,1 @@
+"""Image files: a decoder for each kind, and the one model of series, planes and channels that they all fill."""
