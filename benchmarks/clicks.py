@@ -37,8 +37,9 @@ FOLDER_SIZES = (50, 5000)
 
 
 @contextmanager
-def served(folder: Path) -> Iterator[tuple[Editor, TestClient]]:
+def served(folder: Path, learn: bool = False) -> Iterator[tuple[Editor, TestClient]]:
     with closing(Editor(folder, Options())) as editor:
+        editor.configure(learn=learn)
         yield editor, TestClient(create_app(editor, "token"), base_url="http://localhost/token/api/")
 
 
@@ -91,7 +92,7 @@ def clicking(source: Path, folder: Path, count: int, goal: float, output: Path |
         if output:
             sheets = {relative(paths[n], output.parent): editor.workspace.stored(n) for n in editor.workspace.work}
             with atomic(output, "ascii") as file:
-                json.dump(to_coco(sheets), file)
+                json.dump(to_coco(sheets.items()), file)
     row(f"{source.parent.name}: objects outlined to IoU ≥ {goal}; given up", len(reached), abandoned)
     row("Clicks for each; mean IoU", len(clicks) / len(reached), np.mean(reached))
     row("Seconds a click: mean; median; slowest", np.mean(clicks), np.median(clicks), max(clicks))
@@ -117,7 +118,7 @@ def opening(folder: Path, count: int) -> None:
     start, image = time.perf_counter(), f"images/{key_of('0.png')}"
     with served(folder) as (_, page):
         started = time.perf_counter() - start
-        opened = min(sum(timed(page.get, p) for p in ("status", "images", image, f"{image}/picture")) for _ in range(5))
+        opened = min(sum(timed(page.get, p) for p in ("status", "order", image, f"{image}/picture")) for _ in range(5))
         stroke = {"kind": "stroke", "mode": "brush", "points": [[50, 50]], "radius": 9, "label": "object"}
         edited = min(timed(page.post, f"{image}/edits", json=stroke | {"key": str(n)}) for n in range(5))
     row(f"{count:,} images: seconds to start; to open the page; to save an edit", started, opened, edited)

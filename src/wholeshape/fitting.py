@@ -28,6 +28,7 @@ def fit(
     preset: Preset = "default",
     effort: Effort = "normal",
     seed: int = 0,
+    start: Model | None = None,
     masks: MaskKind | None = None,
     see_through: bool | None = None,
     rotate: bool | None = None,
@@ -47,6 +48,7 @@ def fit(
     root of an area, in pixels) are worked out from the examples unless given. With `partial`, unmarked pixels are
     unknown rather than background. `channel` and `plane` choose within many-channel files and stacks, and the
     model remembers them.
+    The default finder carries on from that of `start`, an earlier model of the same classes, in place of starting anew.
     `weights` is a folder of pretrained weights, and `device` a torch device name. `concluded` is given the first
     part of the report before the long work starts.
     """
@@ -64,7 +66,9 @@ def fit(
         given, effort, masks=masks, see_through=see_through, rotate=rotate, size=size, partial=partial
     )
     concluded(conclusions(training_set, notes))
-    finder, prior, estimate = teach_stages(preset, training_set, seed, weights, device, progress)
+    finder, prior, estimate = teach_stages(
+        preset, training_set, seed, weights, device, progress, start.finder if start else None
+    )
     return Model(preset, training_set.traits, finder, prior, report(training_set, notes, estimate), reading)
 
 

@@ -121,10 +121,10 @@ def to_scene(image: Image | NDArray[Any], masks: Any) -> Scene:
     """A scene of these masks as they are, for tables, pictures and files. `Model.complete` adds what is hidden."""
     image = image if isinstance(image, Image) else Image(image)
     outlines = sorted(as_outlines(masks, image.frame), key=lambda outline: outline.order or 0)
-    return NotebookScene(image, tuple(map(_thing, outlines)))
+    return NotebookScene(image, tuple(map(to_thing, outlines)))
 
 
-def _thing(outline: Outline) -> Thing:
+def to_thing(outline: Outline) -> Thing:
     whole = outline.mask | outline.seen
     hidden = whole - outline.seen
     return Thing(

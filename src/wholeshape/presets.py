@@ -20,7 +20,13 @@ Folder = str | os.PathLike[str] | None
 
 
 def teach_stages(
-    preset: Preset, training_set: TrainingSet, seed: int, weights: Folder, device: str | None, progress: Progress
+    preset: Preset,
+    training_set: TrainingSet,
+    seed: int,
+    weights: Folder,
+    device: str | None,
+    progress: Progress,
+    start: Finder | None = None,
 ) -> tuple[Finder, Prior, Estimate | None]:
     """Bare silhouettes show nothing of appearance, so either preset finds them by shape alone."""
     finding, completing = np.random.default_rng(seed).spawn(2)
@@ -40,7 +46,7 @@ def teach_stages(
         from wholeshape.finders.learned.backbones.source import Pretrained
         from wholeshape.finders.learned.fitting import fit_learned_finder
 
-        finder, estimate = fit_learned_finder(training_set, Pretrained(weights, device), finding, progress)
+        finder, estimate = fit_learned_finder(training_set, Pretrained(weights, device), finding, progress, start)
     else:
         finder, estimate = fit_shape_finder(training_set, finding, progress), None
     return finder, LearnedPrior.fit(training_set, completing, progress, device), estimate

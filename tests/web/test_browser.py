@@ -2,27 +2,20 @@
 
 import csv
 import re
-import shutil
 import subprocess
 import sys
 from contextlib import contextmanager
 
-import pytest
 from PIL import Image as Pillow
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 import wholeshape
 from wholeshape.demonstration import gallery
 from wholeshape.formats.read import read_annotations, read_examples
 from wholeshape.web.review import innermost
 
-CHROMIUM = shutil.which("chromium")
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-LAPTOP = {"width": 1366, "height": 768}
 MARKUP = "<img src=x onerror=alert(1)>"
 PATIENCE_MS = 240_000  # numba may have to compile first
-
-pytestmark = pytest.mark.skipif(not CHROMIUM, reason="needs chromium on the PATH")
 
 
 @contextmanager
@@ -34,54 +27,6 @@ def server(folder):
             yield re.search(r"http://127\.0\.0\.1:\d+/\S+", process.stdout.readline())[0]
         finally:
             process.kill()
-
-
-class User:
-    def __init__(self, browser, address, shots):
-        self.page, self.shots, self.faults = browser.new_page(viewport=LAPTOP), shots, []
-        self.page.on("pageerror", lambda error: self.faults.append(error))
-        self.page.on("dialog", lambda dialog: self.faults.append(dialog.message))
-        self.page.on("request", lambda r: r.url.startswith((address, "blob:")) or self.faults.append(r.url))
-        self.page.goto(address)
-        self.find, self.press = self.page.locator, self.page.keyboard.press
-        self.objects, self.rows = self.find("#shapes .seen"), self.find("#table tbody tr")
-
-    def open(self, name):
-        row = self.page.get_by_title(name, exact=True)
-        row.click()
-        expect(self.find("#picture")).to_have_attribute("href", re.compile(row.get_attribute("data-image")))
-
-    def go(self, step):
-        self.find(f"#steps [data-go={step}]").click()
-
-    def on_screen(self, x, y):
-        box = self.find("#picture").bounding_box()
-        zoom = box["width"] / float(self.find("#picture").get_attribute("width"))
-        return box["x"] + (x + 0.5) * zoom, box["y"] + (y + 0.5) * zoom
-
-    def click(self, x, y, button="left"):
-        self.page.mouse.click(*self.on_screen(x, y), button=button)
-        self.saved()
-
-    def drag(self, start, end):
-        self.page.mouse.move(*self.on_screen(*start))
-        self.page.mouse.down()
-        self.page.mouse.move(*self.on_screen(*end), steps=4)
-        self.page.mouse.up()
-        self.saved()
-
-    def saved(self):
-        expect(self.find("#saved")).to_have_text("Saved", timeout=PATIENCE_MS)
-
-    def shoot(self, name):
-        self.page.screenshot(path=self.shots / f"{name}.png")
-
-
-@pytest.fixture
-def browser():
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
 
 
 def outline(user, folder, name, truth):
@@ -102,7 +47,7 @@ def outline(user, folder, name, truth):
     assert saved().iou(truth) >= 0.7
 
 
-def test_outline_teach_review_correct_export_and_restart(browser, tmp_path):
+def test_outline_teach_review_correct_export_and_restart(visit, tmp_path):
     folder = tmp_path / "reef"
     folder.mkdir()
     scenes = {f"dive-{n}.png": scene for n, scene in enumerate(gallery.scenes(4, seed=3, objects=(3, 3)))}
@@ -112,7 +57,8 @@ def test_outline_teach_review_correct_export_and_restart(browser, tmp_path):
     originals = {path: path.read_bytes() for path in folder.iterdir()}
 
     with server(folder) as address:
-        user, other_tab = User(browser, address, tmp_path), User(browser, address, tmp_path)
+        user, other_tab = visit(address), visit(address)
+        user.find("#learn").uncheck()
         user.page.get_by_title("torn").click()
         expect(user.find("#notice")).to_contain_text(f"torn {MARKUP}.png: ")
         user.shoot("0-unreadable")
@@ -127,6 +73,7 @@ def test_outline_teach_review_correct_export_and_restart(browser, tmp_path):
             user.open(name)
             for truth in scenes[name].outlines:
                 outline(user, folder, name, truth.visible)
+            user.page.wait_for_timeout(550)
             user.press("f")
             expect(user.find("#finished")).to_be_checked()
         user.shoot("1-outline")
@@ -182,11 +129,12 @@ def test_outline_teach_review_correct_export_and_restart(browser, tmp_path):
         user.page.get_by_role("button", name="Put in front of").first.click()
         expect(user.page.get_by_role("button", name="Put behind").first).to_be_visible()
         kept = user.rows.count()
+        user.page.wait_for_timeout(550)
         user.find("#finish").click()
         expect(user.page.get_by_title("dive-2.png")).to_contain_text(f"✓ {kept} objects")
 
         user.go("export")
-        for name in ("objects.csv", "annotations.json", "model.wsm"):
+        for name in ("report.html", "objects.csv", "annotations.json", "model.wsm"):
             with user.page.expect_download() as download:
                 user.find(f"[data-file='{name}']").click()
             download.value.save_as(folder / name)
@@ -200,7 +148,7 @@ def test_outline_teach_review_correct_export_and_restart(browser, tmp_path):
     assert [len(e.outlines) for e in read_examples(folder / "wholeshape-work/outlines")[0]] == [3, 3, kept]
 
     with server(folder) as address:
-        again = User(browser, address, tmp_path)
+        again = visit(address)
         again.open("dive-2.png")
         expect(again.objects).to_have_count(kept)
         again.go("teach")

@@ -44,15 +44,15 @@ def test_a_click_changes_only_the_part_under_it_of_a_brushed_object(folder, star
 def test_undo_and_redo_leave_another_tabs_edits_alone(page):
     token = page.dab("mine", 20, 20, label="cell")["undo"]
     page.dab("theirs", 60, 20, label="cell")
-    token = page.edit("revert", token=token)["undo"]
+    token = page.revert(token).json()["undo"]
     assert list(areas(page)) == ["theirs"]
-    token = page.edit("revert", token=token)["undo"]
-    assert set(areas(page)) == {"mine", "theirs"}
+    token = page.revert(token).json()["undo"]
+    assert list(areas(page)) == ["mine", "theirs"]
 
     page.dab("mine", 26, 20)
     before = areas(page)
-    assert "changed since" in page.attempt("revert", token=token).json()["detail"]
-    assert page.attempt("revert", "b.png", token=token).status_code == 422
+    assert "changed since" in page.revert(token).json()["detail"]
+    assert page.revert("forgotten").status_code == 422
     assert areas(page) == before
 
 
@@ -64,7 +64,7 @@ def test_fit_reads_the_saved_files_as_the_page_teaches_them(page, folder, teache
     page.teach()
     back, lone = (row["key"] for row in page.objects()[2:])
     page.edit("accept", key=back)
-    page.edit("delete", key=lone, reject=True)
+    page.edit("delete", key=lone)
     page.teach()
 
     moved = shutil.copytree(folder, tmp_path / "moved")
@@ -104,9 +104,9 @@ def test_work_classes_and_score_outlast_the_server(start):
 
 def test_renaming_a_class_reaches_every_outline_and_the_models_results(taught):
     taught.dab("one", 50, 50, "b.png", label="object")
-    taught.post("classes", name=" ver ", replaces="object")
-    taught.post("classes", name="worm", replaces="ver")
-    assert taught.get("status")["classes"] == [{"name": "worm", "count": 1}]
+    taught.rename("object", " ver ")
+    taught.rename("ver", "worm")
+    assert [(row["name"], row["count"]) for row in taught.get("status")["classes"]] == [("worm", 1)]
     assert {row["label"] for row in taught.objects("b.png")} == {"worm"}
 
 
@@ -140,8 +140,7 @@ def test_saved_work_that_does_not_fit_is_never_overwritten(start, folder, damage
 def test_images_added_later_are_listed(page, folder):
     shutil.copy(folder / "a.png", folder / "c.png")
     page.post("rescan")
-    listed = page.get("images", start=1, count=2, current=key_of("c.png"))
-    assert ([row["name"] for row in listed["images"]], listed["total"], listed["place"]) == (["b.png", "c.png"], 4, 2)
+    assert [row["name"] for row in page.listed()] == ["a.png", "b.png", "c.png", "day 2/a.png"]
 
 
 def test_a_dim_16_bit_image_is_shown_with_contrast(folder, start, tmp_path):
@@ -158,7 +157,7 @@ def test_a_dim_16_bit_image_is_shown_with_contrast(folder, start, tmp_path):
         {"kind": "stroke", "key": "k", "mode": "brush", "points": [[1, 1]], "radius": 1, "label": "__ignore__"},
         {"kind": "stroke", "key": "gone", "mode": "erase", "points": [[1, 1]], "radius": 1},
         {"kind": "swap", "keys": ["a", "b"]},
-        {"kind": "revert", "token": "forgotten"},
+        {"kind": "relabel", "key": "k", "class_id": "gone"},
         {"kind": "dance"},
     ],
 )

@@ -4,6 +4,7 @@ import io
 import pytest
 
 import wholeshape
+from wholeshape.core.training import Traits
 from wholeshape.formats.images import Reading
 from wholeshape.formats.read import read_annotations
 from wholeshape.web.workspace import HOME
@@ -46,7 +47,7 @@ def test_a_failure_to_teach_is_told(page, monkeypatch):
 
 def test_the_least_certain_images_come_first_and_finished_ones_last(taught):
     def names():
-        return [row["name"] for row in taught.get("images", order="doubt")["images"]]
+        return [row["name"] for row in taught.listed("doubt")]
 
     assert names() == ["day 2/a.png", "a.png", "b.png"]
     taught.edit("finish", "day 2/a.png", accept=0.5)
@@ -80,13 +81,13 @@ def test_a_repair_tells_seen_from_hidden(taught):
 def test_verdicts_hold_under_the_next_model(taught):
     front, _, lone = keys(taught)
     taught.edit("accept", key=front)
-    taught.edit("delete", key=lone, reject=True)
+    taught.edit("delete", key=lone)
     taught.teach()
     assert summary(taught.objects()) == [(400, 400, True), (400, 300, False)]
 
 
 def test_a_deleted_result_makes_no_background_of_its_neighbour_or_of_a_later_outline(taught):
-    taught.edit("delete", key=keys(taught)[0], reject=True)
+    taught.edit("delete", key=keys(taught)[0])
     assert taught.editor.workspace.stored("a.png").background().area == 400 - 100
     taught.edit("stroke", key="new", label="object", mode="brush", points=[[10, 10], [29, 10]], radius=0.5)
     assert taught.editor.workspace.stored("a.png").background().area == 400 - 100 - 20
@@ -108,10 +109,11 @@ def test_results_are_found_once_and_again_when_the_image_changes(taught, start, 
 
 
 def test_a_model_from_elsewhere_brings_its_classes(taught, start, monkeypatch):
-    monkeypatch.setattr(type(taught.editor.worker.taught.model).traits, "labels", ("worm", "egg"))
+    monkeypatch.setattr(type(taught.editor.worker.taught.model), "traits", Traits(("worm", "egg"), (10, 20)))
+    taught.editor.workspace.model_file.write_text("another")
     page = start()
     page.wait(lambda status: status["model"])
-    assert page.editor.workspace.settings.classes[-2:] == ["worm", "egg"]
+    assert page.editor.workspace.classes.listed[-2:] == ["worm", "egg"]
 
 
 @pytest.mark.parametrize(("given", "read"), [(None, 0), (0, 70)])
@@ -126,7 +128,7 @@ def test_the_exports_hold_what_the_page_shows(folder, start):
     (folder / "broken.png").write_text("not an image")
     page = start(pixel_size=2.0)
     page.teach()
-    page.edit("delete", key=keys(page)[0], reject=True)
+    page.edit("delete", key=keys(page)[0])
     page.edit("relabel", key=keys(page)[0], label="=1+1")
     page.post("score", score=0.8)
 
@@ -144,6 +146,6 @@ def test_the_exports_hold_what_the_page_shows(folder, start):
     assert page.client.get("api/export/model.wsm").text == "model 1"
 
 
-@pytest.mark.parametrize(("name", "status"), [("model.wsm", 422), ("objects.csv", 200), ("settings.json", 404)])
+@pytest.mark.parametrize(("name", "status"), [("model.wsm", 422), ("objects.csv", 422), ("settings.json", 404)])
 def test_exports_before_any_teaching(page, name, status):
     assert page.client.get(f"api/export/{name}").status_code == status

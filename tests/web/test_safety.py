@@ -62,7 +62,7 @@ def test_links_out_of_the_folder_are_not_followed(folder, start, tmp_path):
     (folder / "out.png").symlink_to(tmp_path / "private/secret.png")
     (folder / "in.png").symlink_to(folder / "a.png")
     page = start()
-    assert [row["name"] for row in page.get("images")["images"]] == [
+    assert [row["name"] for row in page.listed()] == [
         "a.png",
         "b.png",
         "day 2/a.png",

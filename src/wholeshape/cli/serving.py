@@ -1,6 +1,7 @@
 """`serve`."""
 
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -14,6 +15,9 @@ def serve(
     folder: Path = Path(),
     /,
     *,
+    model: Path | None = None,
+    outlines: Path | None = None,
+    results: Path | None = None,
     port: int = 0,
     preset: Preset = "default",
     effort: Effort = "normal",
@@ -28,6 +32,9 @@ def serve(
 
     Args:
         folder: The images. They are never changed; the work is saved in a subfolder, wholeshape-work.
+        model: A model from elsewhere, whose results to review. Its file is never changed.
+        outlines: Outlines to take in as your own, in any format that fit reads.
+        results: The output folder of an earlier run, to review and correct.
         port: The port to listen on, on this computer only. 0 is any free one.
         pixel_size: The side of a pixel, for a table in real units. It overrules the file's own.
         unit: The unit of --pixel-size.
@@ -37,9 +44,12 @@ def serve(
     from wholeshape.web import server
     from wholeshape.web.workspace import Options
 
-    def announce(address: str) -> None:
+    def announce(address: str, notes: Sequence[str]) -> None:
         say(f"Open {address}\nEvery edit is saved as you make it. Press Ctrl+C here to stop.")
+        for note in notes:
+            say(note)
         sys.stdout.flush()
 
     with suppress(KeyboardInterrupt):  # the ordinary way to stop
-        server.serve(folder, Options(preset, effort, channel, plane, pixel_size, unit, weights, device), port, announce)
+        options = Options(preset, effort, channel, plane, pixel_size, unit, weights, device, model, outlines, results)
+        server.serve(folder, options, port, announce)

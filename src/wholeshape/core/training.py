@@ -7,10 +7,10 @@ from typing import Literal
 from wholeshape.core.examples import Example
 from wholeshape.core.masks import Mask
 
-Effort = Literal["quick", "normal", "thorough"]
+Effort = Literal["draft", "quick", "normal", "thorough"]
 
 # Each stage multiplies its normal number of steps by this, so effort never depends on the machine's speed.
-STEPS: dict[Effort, float] = {"quick": 0.25, "normal": 1.0, "thorough": 4.0}
+STEPS: dict[Effort, float] = {"draft": 0.06, "quick": 0.25, "normal": 1.0, "thorough": 4.0}
 
 Progress = Callable[[str, int, int], None]
 """Called with (task, steps done, steps in all). An exception raised in it cancels the work."""

@@ -1,16 +1,17 @@
 """The user's work on one image, and the COCO file that holds it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
-from wholeshape.core.image import Image
+from wholeshape.core.image import Image, Position
 from wholeshape.core.masks import Frame, Mask
 from wholeshape.formats import coco, rle
 from wholeshape.formats.records import geometry
+from wholeshape.web.classes import Classes
 
 Row = dict[str, Any]
 LINKS = ("id", "image_id", "category_id", "key")  # the fields that only tie a row into its file
@@ -20,22 +21,28 @@ LINKS = ("id", "image_id", "category_id", "key")  # the fields that only tie a r
 class ImageAnnotations:
     """Rows stay encoded until they are needed, so an edit touches only its own object.
 
-    `objects` are COCO annotations. `rejected` are deleted results: each has the `mask` by which it is known if it is
-    found again, and the part of that which is `background`. Both are by keys that never change. Until the image is
-    `finished`, whatever is not marked is unknown.
+    `objects` are COCO annotations, each with its `class` id and its `rank` in the order of their making. `rejected` are
+    deleted results: each has the `mask` by which it is known if it is found again, and the part of that which is
+    `background`. Both are by keys that never change. Until the image is `finished`, whatever is not marked is unknown.
+    Once it is, each object has its `final` shape and measures, and `order` lists their keys from the front.
     """
 
     frame: Frame
     objects: Mapping[str, Row] = field(default_factory=dict)
     rejected: Mapping[str, Row] = field(default_factory=dict)
     finished: bool = False
+    order: Sequence[str] = ()
+    superseded: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """By the origin of one model's results, those that were never shown because the user had ruled on them before."""
+    position: Position | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.objects or self.rejected or self.finished)
+        return bool(self.objects or self.rejected or self.finished or any(self.superseded.values()))
 
     @property
     def counts(self) -> Counter[str]:
-        return Counter(row["name"] for row in self.objects.values())
+        """By class id."""
+        return Counter(row["class"] for row in self.objects.values())
 
     def outline(self, key: str) -> Outline:
         return decoded(self.objects[key], self.frame)
@@ -55,41 +62,80 @@ class ImageAnnotations:
 
     def with_objects(self, rows: Mapping[str, Row | None]) -> ImageAnnotations:
         """With these rows added or replaced. None removes one."""
-        return replace(self, objects={key: row for key, row in {**self.objects, **rows}.items() if row})
+        rank = max((row["rank"] for row in self.objects.values()), default=0)
+        objects = dict(self.objects)
+        for key, row in rows.items():
+            if row is None:
+                objects.pop(key, None)
+            else:
+                objects[key] = row | {"rank": objects[key]["rank"] if key in objects else (rank := rank + 1)}
+        return replace(self, objects=objects)
+
+    def identified(self, classes: Classes) -> ImageAnnotations:
+        """With a class id in each row that has only a name."""
+        rows = self.objects.items()
+        return replace(
+            self, objects={k: r if "class" in r else r | {"class": classes.id_of(r["name"])} for k, r in rows}
+        )
+
+    def named(self, classes: Classes) -> ImageAnnotations:
+        """With today's name for each row's class."""
+        rows = self.objects.items()
+        return replace(self, objects={k: r | {"name": classes.names.get(r["class"], r["name"])} for k, r in rows})
+
+    def only(self, keys: Iterable[str]) -> ImageAnnotations:
+        return replace(self, objects={key: self.objects[key] for key in keys if key in self.objects}, superseded={})
 
     def reverted(self, before: ImageAnnotations, after: ImageAnnotations) -> ImageAnnotations:
         """Without the one edit that made `after` from `before`. Edits made since, in another tab, are kept."""
-        finished = self.finished if before.finished == after.finished else before.finished
         objects = _reverted(self.objects, before.objects, after.objects)
-        return ImageAnnotations(
-            self.frame, objects, _reverted(self.rejected, before.rejected, after.rejected), finished
+        return replace(
+            self,
+            objects=dict(sorted(objects.items(), key=lambda item: item[1]["rank"])),
+            rejected=_reverted(self.rejected, before.rejected, after.rejected),
+            finished=self.finished if before.finished == after.finished else before.finished,
+            order=before.order if self.order == after.order else self.order,
         )
 
     @classmethod
     def from_coco(cls, data: Row) -> ImageAnnotations:
+        """Rows from release 0.2.0 have no rank, and no class id until they are `identified`."""
         (image,) = data["images"]
         labels = {row["id"]: row["name"] for row in data["categories"]}
         objects = {
             str(row.get("key", row["id"])): {
+                "rank": rank,
                 **{name: value for name, value in row.items() if name not in LINKS},
                 "name": labels[row["category_id"]],
             }
-            for row in data["annotations"]
+            for rank, row in enumerate(data["annotations"], 1)
         }
-        return cls((image["height"], image["width"]), objects, image.get("rejected", {}), not image.get("partial"))
+        return cls(
+            (image["height"], image["width"]),
+            objects,
+            image.get("rejected", {}),
+            not image.get("partial"),
+            image.get("order", ()),
+            image.get("superseded", {}),
+            Position(**image["position"]) if "position" in image else None,
+        )
 
 
-def to_coco(sheets: Mapping[str, ImageAnnotations]) -> Row:
-    """One file's content, from sheets by the paths of their images relative to that file."""
+def to_coco(sheets: Iterable[tuple[str, ImageAnnotations]]) -> Row:
+    """One file's content, from sheets with the paths of their images relative to that file."""
     images: list[Row] = []
     annotations: list[Row] = []
     classes: dict[str, int] = {}
-    for number, (path, sheet) in enumerate(sheets.items(), 1):
+    for number, (path, sheet) in enumerate(sheets, 1):
         image: Row = {"id": number, "file_name": path, "height": sheet.frame[0], "width": sheet.frame[1]}
         image |= {"partial": not sheet.finished, "negative": sheet.finished and not sheet.objects}
-        if background := sheet.background():
-            image["background"] = rle.encode(background)
-        images.append(image | ({"rejected": sheet.rejected} if sheet.rejected else {}))
+        background = sheet.background()
+        more = {
+            "background": background and rle.encode(background),
+            "position": sheet.position and sheet.position.cells,
+            **{name: getattr(sheet, name) for name in ("rejected", "order", "superseded")},
+        }
+        images.append(image | {name: value for name, value in more.items() if value})
         for key, row in sheet.objects.items():
             category = classes.setdefault(row["name"], len(classes) + 1)
             annotations.append({**dict(zip(LINKS, (len(annotations) + 1, number, category, key), strict=True)), **row})
@@ -97,7 +143,7 @@ def to_coco(sheets: Mapping[str, ImageAnnotations]) -> Row:
     return {"images": images, "annotations": annotations, "categories": categories}
 
 
-def encoded(mask: Mask, label: str, visible: Mask | None = None, **more: Sequence[Any] | float) -> Row:
+def encoded(mask: Mask, label: str, visible: Mask | None = None, **more: Any) -> Row:
     """An annotation. With `visible`, `mask` is known to be whole; without, `fit` works out which it is."""
     amodal = {} if visible is None else {"whole": True, "visible_mask": rle.encode(visible)}
     return {"name": label, **geometry(mask), "iscrowd": 0, **amodal, **more}
@@ -108,8 +154,12 @@ def decoded(row: Row, frame: Frame) -> Outline:
     return outline
 
 
+def without(row: Row, *names: str) -> Row:
+    return {name: value for name, value in row.items() if name not in names}
+
+
 def _reverted(now: Mapping[str, Row], before: Mapping[str, Row], after: Mapping[str, Row]) -> dict[str, Row]:
     changed = [key for key in {**before, **after} if before.get(key) != after.get(key)]
-    if any(now.get(key) != after.get(key) for key in changed):
+    if any(without(now.get(key, {}), "final") != without(after.get(key, {}), "final") for key in changed):
         raise InputError("that object has been changed since, so this step cannot be taken back")
     return {key: row for key, row in {**now, **{key: before.get(key) for key in changed}}.items() if row}

@@ -4,15 +4,16 @@ import json
 from pathlib import Path
 from typing import Annotated, Any
 
-from fastapi import BackgroundTasks, Body, FastAPI, HTTPException, Query, Request, Response
+from fastapi import BackgroundTasks, Body, Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
+from pydantic import TypeAdapter, ValidationError
 from starlette.types import ASGIApp
 
 from wholeshape.core.errors import InputError
-from wholeshape.web import views
-from wholeshape.web.editor import Editor
-from wholeshape.web.edits import Edit, Label, Share
+from wholeshape.web import display, views
+from wholeshape.web.editor import Editor, View
+from wholeshape.web.edits import Edit, Key, Label
 from wholeshape.web.exports import EXPORTS, export
 from wholeshape.web.guard import Guard
 from wholeshape.web.worker import explained
@@ -28,6 +29,20 @@ class Answer(JSONResponse):
 
     def render(self, content: Any) -> bytes:
         return json.dumps(content, allow_nan=False).encode()
+
+
+def _view(results: bool = False, model: str | None = None) -> View:
+    return View(results, model)
+
+
+def _layers(layers: str | None = None) -> list[display.Layer] | None:
+    try:
+        return None if layers is None else TypeAdapter(list[display.Layer]).validate_json(layers)
+    except ValidationError as error:
+        raise RequestValidationError([{"loc": ["layers"], "msg": error.errors()[0]["msg"]}]) from error
+
+
+Viewing = Annotated[View, Depends(_view)]
 
 
 def create_app(editor: Editor, token: str) -> ASGIApp:
@@ -58,42 +73,59 @@ def create_app(editor: Editor, token: str) -> ASGIApp:
     def rescan(afterwards: BackgroundTasks) -> None:
         afterwards.add_task(editor.rescan)
 
+    @app.get("/api/order")
+    def order(by: views.Order = "name") -> Answer:
+        return Answer(views.ordered(editor, by))
+
     @app.get("/api/images")
-    def images(
-        order: views.Order = "name",
-        start: Annotated[int, Query(ge=0)] = 0,
-        count: Annotated[int, Query(ge=0, le=LONGEST_LISTING)] = 50,
-        current: str | None = None,
-    ) -> Answer:
-        return Answer(views.listing(editor, order, start, count, current))
+    def images(key: Annotated[list[str], Query(max_length=LONGEST_LISTING)]) -> Answer:
+        return Answer(views.listing(editor, key))
+
+    @app.get("/api/sizes")
+    def sizes() -> Answer:
+        return Answer(views.sizes(editor))
 
     @app.get("/api/images/{key}")
-    def objects(key: str, results: bool = False) -> Answer:
-        return Answer(views.objects(workspace, editor.review(named(key), results)))
+    def objects(key: str, view: Viewing) -> Answer:
+        return Answer(views.objects(editor, named(key), view))
 
     @app.get("/api/images/{key}/picture")
-    def picture(key: str, thumbnail: bool = False) -> Response:
-        return Response(views.picture(workspace, named(key), thumbnail), media_type="image/jpeg")
+    def picture(
+        key: str, layers: Annotated[list[display.Layer] | None, Depends(_layers)], thumbnail: bool = False
+    ) -> Response:
+        image = workspace.read(named(key)) if thumbnail else workspace.image(named(key))
+        return Response(display.picture(image, layers, thumbnail), media_type="image/jpeg")
 
     @app.post("/api/images/{key}/analyse")
     def analyse(key: str) -> None:
         editor.clicker(named(key))
 
     @app.post("/api/images/{key}/edits")
-    def edit(key: str, edit: Annotated[Edit, Body()], results: bool = False) -> Answer:
-        undo = editor.edit(named(key), edit, results)
-        return Answer({"undo": undo, "image": views.objects(workspace, editor.review(named(key), results))})
+    def edit(key: str, edit: Annotated[Edit, Body()], view: Viewing, request: Key | None = None) -> Answer:
+        undo = editor.once(request, lambda: editor.edit(named(key), edit, view))
+        return Answer({"undo": undo, "image": views.objects(editor, named(key), view)})
+
+    @app.post("/api/revert")
+    def revert(token: Annotated[Key, Body(embed=True)], view: Viewing, request: Key | None = None) -> Answer:
+        return Answer({"undo": editor.once(request, lambda: editor.revert(token, view))})
 
     @app.post("/api/classes")
-    def name_class(name: Annotated[Label, Body()], replaces: Annotated[str | None, Body()] = None) -> None:
-        if replaces is None:
-            editor.add_class(name)
-        else:
-            editor.rename_class(replaces, name)
+    def name_class(
+        name: Annotated[Label, Body()], class_id: Annotated[str | None, Body()] = None, request: Key | None = None
+    ) -> Answer:
+        return Answer({"undo": editor.once(request, lambda: editor.name_class(name, class_id))})
+
+    @app.post("/api/classes/delete")
+    def delete_class(class_id: Annotated[str, Body(embed=True)], request: Key | None = None) -> Answer:
+        return Answer({"undo": editor.once(request, lambda: editor.delete_class(class_id))})
 
     @app.post("/api/score")
-    def set_score(score: Annotated[Share, Body(embed=True)]) -> None:
-        editor.set_min_score(score)
+    def set_score(score: Annotated[display.Share, Body(embed=True)]) -> None:
+        editor.configure(min_score=score)
+
+    @app.post("/api/learn")
+    def learn(learn: Annotated[bool, Body(embed=True)]) -> None:
+        editor.configure(learn=learn)
 
     @app.post("/api/teach")
     def teach() -> None:

@@ -1,6 +1,7 @@
 """The edits that the page can ask for. Each names its object by key, so those of two tabs add up."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -17,7 +18,9 @@ from wholeshape.core.masks import Box, Frame, Mask
 from wholeshape.core.scene import Thing
 from wholeshape.formats import rle
 from wholeshape.formats.drawing import IGNORE_LABELS
-from wholeshape.web.annotations import ImageAnnotations, Row, encoded
+from wholeshape.formats.limits import MAX_OBJECTS
+from wholeshape.web.annotations import ImageAnnotations, Row, encoded, without
+from wholeshape.web.display import Share
 from wholeshape.web.review import Review, innermost, settled, uncovered
 
 if TYPE_CHECKING:
@@ -25,6 +28,7 @@ if TYPE_CHECKING:
 
 FARTHEST = 1e6  # pixels: beyond any image, and safe to draw with
 MOST_POINTS = 20_000  # in one stroke
+FOUND = re.compile(r"[0-9a-f]{16}-\d+")  # the key of a model's result: its origin and its number
 GONE = "that object is no longer there; it may have been changed in another tab"
 
 
@@ -39,7 +43,6 @@ Label = Annotated[
     str, StringConstraints(strip_whitespace=True, min_length=1, max_length=100), AfterValidator(_class_name)
 ]
 Place = Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]
-Share = Annotated[float, Field(ge=0, le=1)]
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,31 @@ class EditContext:
             raise InputError(GONE)
         return things[key]
 
+    def row(self, key: str) -> Row:
+        """An object as the user's own."""
+        return self.sheet.objects.get(key) or settled(self.thing(key))
+
+    def is_drawn(self, key: str) -> bool:
+        """Whether the user made it, and not a model."""
+        return key in self.sheet.objects and not FOUND.fullmatch(key)
+
     def outline(self, key: str) -> Outline:
         """An object to change. What the model found or completed becomes the user's own by being changed."""
         thing = self.thing(key)
         if key in self.sheet.objects and not thing.hidden:
             return self.sheet.outline(key)
         return Outline(thing.whole, thing.label, True, thing.visible)
+
+    def remade(self, key: str, whole: Mask, visible: Mask | None) -> Row | None:
+        """An object with other masks, or None if nothing shows. What is still hidden keeps its uncertainty."""
+        thing = self.thing(key)
+        if not (whole if visible is None else visible):
+            return None
+        row = encoded(whole, thing.label, visible)
+        if visible is not None and visible.area < whole.area:
+            low, high = (bound + whole.area - thing.whole.area for bound in thing.area_interval)
+            row["area_interval"] = [float(min(max(low, visible.area), whole.area)), float(max(high, whole.area))]
+        return row | ({"class": self.sheet.objects[key]["class"]} if key in self.sheet.objects else {})
 
     def reshaped(
         self, key: str, outline: Outline, added: Mask | None = None, removed: Mask | None = None
@@ -71,10 +93,41 @@ class EditContext:
             return (mask | (added or blank)) - (removed or blank)
 
         mask, visible = changed(outline.mask), None if outline.visible is None else changed(outline.visible)
-        return self.sheet.with_objects({key: _row(mask, outline.label, visible)})
+        row = self.remade(key, mask, visible)
+        return self.sheet.with_objects({key: row}) if row else self.removed([key])
+
+    def removed(self, keys: Sequence[str], background: Callable[[Thing], Mask] | None = None) -> ImageAnnotations:
+        """Without these objects. A result is remembered, so that it stays away, with any `background` it leaves."""
+        verdicts = {
+            key: {
+                "mask": rle.encode(self.thing(key).visible),
+                "background": rle.encode(background(self.thing(key)) if background else Mask.blank(self.sheet.frame)),
+            }
+            for key in keys
+            if not self.is_drawn(key)
+        }
+        return replace(self.sheet.with_objects(dict.fromkeys(keys)), rejected={**self.sheet.rejected, **verdicts})
 
 
-class Click(BaseModel):
+class Labelled(BaseModel):
+    """An edit that gives an object a class: by its id, which no rename changes, or else by its name."""
+
+    label: Label | None = None
+    class_id: Label | None = None
+
+
+class Several(BaseModel):
+    """An edit of one object, or of `more` beside it."""
+
+    key: Key
+    more: Annotated[list[Key], Field(max_length=MAX_OBJECTS)] = []
+
+    @property
+    def keys(self) -> list[str]:
+        return list(dict.fromkeys([self.key, *self.more]))
+
+
+class Click(Labelled):
     """With a `label` it starts an object. Without, it adds a part to one or removes a part."""
 
     kind: Literal["click"]
@@ -82,7 +135,6 @@ class Click(BaseModel):
     x: Place
     y: Place
     on: bool = True
-    label: Label | None = None
     view: tuple[int, int, int, int] | None = None
 
     def apply(self, context: EditContext) -> ImageAnnotations:
@@ -92,8 +144,9 @@ class Click(BaseModel):
             clicks, view = [*row.get("clicks", []), click], row["view"] if row else list(self.view or ())
             mask = context.clicker().mask(clicks, Box(*view) if view else None)
             label = row.get("name") or str(self.label)
+            kept = {"class": row["class"]} if row else {}
             return context.sheet.with_objects(
-                {self.key: encoded(mask, label, clicks=clicks, view=view) if mask else None}
+                {self.key: encoded(mask, label, clicks=clicks, view=view, **kept) if mask else None}
             )
         # The object owes its shape to the brush or the model, so only the part under the click may change.
         outline = context.outline(self.key)
@@ -112,26 +165,12 @@ class Click(BaseModel):
         return Mask.from_crop(pieces == pieces[pixel.within(mask.box)], mask.box.top, mask.box.left, mask.frame)
 
 
-class Stroke(BaseModel):
-    """A line of the brush: of pixels that show, that are hidden, or that are no part of the object."""
-
-    kind: Literal["stroke"]
+class Line(BaseModel):
     key: Key
-    mode: Literal["brush", "hidden", "erase"]
     points: Annotated[list[tuple[Place, Place]], Field(min_length=1, max_length=MOST_POINTS)]
     radius: Annotated[float, Field(gt=0, le=FARTHEST)]
-    label: Label | None = None
 
-    def apply(self, context: EditContext) -> ImageAnnotations:
-        painted = self._painted(context.sheet.frame)
-        if self.label and self.key not in context.sheet.objects:
-            return context.sheet.with_objects({self.key: _row(painted, self.label)})
-        outline = context.outline(self.key)
-        if self.mode == "hidden":
-            return context.sheet.with_objects({self.key: _row(outline.mask | painted, outline.label, outline.seen)})
-        return context.reshaped(self.key, outline, *((painted, None) if self.mode == "brush" else (None, painted)))
-
-    def _painted(self, frame: Frame) -> Mask:
+    def painted(self, frame: Frame) -> Mask:
         points, radius = np.round(self.points).astype(int), int(self.radius)
         box = Box(*points.min(0)[::-1].tolist(), *(points.max(0)[::-1] + 1).tolist()).grown(radius) & Box.of(frame)
         if box.empty:
@@ -139,45 +178,92 @@ class Stroke(BaseModel):
         canvas = Pillow.new("1", box.shape[::-1])
         pen, line = ImageDraw.Draw(canvas), [tuple(point) for point in (points - (box.left, box.top)).tolist()]
         pen.line(line, 1, 2 * radius + 1)
+        pen.point(line, 1)
         for point in line:
             pen.circle(point, radius, 1)
         return Mask.from_crop(np.asarray(canvas), box.top, box.left, frame)
 
 
-class Accept(BaseModel):
+class Stroke(Line, Labelled):
+    """A line of the brush: of pixels that show, that are hidden, or that are no part of the object."""
+
+    kind: Literal["stroke"]
+    mode: Literal["brush", "hidden", "erase"]
+
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        painted = self.painted(context.sheet.frame)
+        if self.label and self.key not in context.sheet.objects:
+            return context.sheet.with_objects({self.key: encoded(painted, self.label) if painted else None})
+        outline = context.outline(self.key)
+        if self.mode == "hidden":
+            return context.sheet.with_objects(
+                {self.key: context.remade(self.key, outline.mask | painted, outline.seen)}
+            )
+        return context.reshaped(self.key, outline, *((painted, None) if self.mode == "brush" else (None, painted)))
+
+
+class Split(Line):
+    """A line across an object makes two of it. The larger part keeps the key, and the other gets `new`."""
+
+    kind: Literal["split"]
+    new: Key
+
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        thing = context.thing(self.key)
+        visible = thing.visible
+        pieces, count = ndimage.label((visible - self.painted(visible.frame)).window(visible.box))
+        if count <= ndimage.label(visible.values)[1] or self.new in context.sheet.objects:
+            raise InputError("the line must cross the object from one side to the other")
+        larger, smaller = np.argsort(-np.bincount(pieces.ravel())[1:])[:2] + 1
+        to_larger, to_smaller = (ndimage.distance_transform_edt(pieces != piece) for piece in (larger, smaller))
+        first = Mask.from_crop(visible.values & (to_larger <= to_smaller), *visible.box[:2], visible.frame)
+        parts = {self.key: first, self.new: visible - first}
+        return context.sheet.with_objects({key: encoded(part, thing.label) for key, part in parts.items()})
+
+
+class Merge(Several):
+    """What shows of them all becomes one object, which has the first one's key and class."""
+
+    kind: Literal["merge"]
+
+    def apply(self, context: EditContext) -> ImageAnnotations:
+        visible = Mask.union([context.thing(key).visible for key in self.keys], context.sheet.frame)
+        return context.removed(self.keys[1:]).with_objects({self.key: encoded(visible, context.thing(self.key).label)})
+
+
+class Accept(Several):
     kind: Literal["accept"]
-    key: Key
 
     def apply(self, context: EditContext) -> ImageAnnotations:
-        row = context.sheet.objects.get(self.key) or settled(context.thing(self.key))
-        return context.sheet.with_objects({self.key: row})
+        return context.sheet.with_objects({key: context.row(key) for key in self.keys})
 
 
-class Relabel(BaseModel):
+class Relabel(Several, Labelled):
     kind: Literal["relabel"]
-    key: Key
-    label: Label
 
     def apply(self, context: EditContext) -> ImageAnnotations:
-        row = context.sheet.objects.get(self.key) or settled(context.thing(self.key))
-        return context.sheet.with_objects({self.key: row | {"name": self.label}})
+        if self.label is None:
+            raise InputError("label: a class is needed")
+        rows = {key: context.row(key) for key in self.keys}
+        return context.sheet.with_objects(
+            {
+                key: row if row["name"] == self.label else without(row, "class") | {"name": self.label}
+                for key, row in rows.items()
+            }
+        )
 
 
-class Delete(BaseModel):
-    """With `reject`, the user says that no such object is there. Without, they only withdraw their outline."""
+class Delete(Several):
+    """A deleted result says that no such object is there. A deleted outline is only withdrawn."""
 
     kind: Literal["delete"]
-    key: Key
-    reject: bool = False
 
     def apply(self, context: EditContext) -> ImageAnnotations:
-        sheet = context.sheet.with_objects({self.key: None})
-        if not self.reject:
-            return sheet
-        thing = context.thing(self.key)
-        others = [other for other in context.shown().things.values() if other is not thing and other.score >= ACCEPTED]
-        verdict = {"mask": rle.encode(thing.visible), "background": rle.encode(uncovered(thing, others))}
-        return replace(sheet, rejected={**sheet.rejected, self.key: verdict})
+        def background(thing: Thing) -> Mask:
+            things = context.shown().things
+            return uncovered(thing, [things[key] for key in things.keys() - self.keys if things[key].score >= ACCEPTED])
+
+        return context.removed(self.keys, background)
 
 
 class Swap(BaseModel):
@@ -196,9 +282,12 @@ class Swap(BaseModel):
         if shared == front.visible:
             raise InputError("nothing of the object in front would show any more; delete it instead")
         rows = {
-            back_key: encoded(back.whole, back.label, back.visible | shared),
-            front_key: encoded(front.whole, front.label, front.visible - shared),
+            back_key: context.remade(back_key, back.whole, back.visible | shared),
+            front_key: context.remade(front_key, front.whole, front.visible - shared),
         }
+        # A guessed shape is still a guess, though it now counts as seen.
+        for key, thing in (back_key, back), (front_key, front):
+            rows[key] = (rows[key] or {}) | {"area_interval": [*map(float, thing.area_interval)]}
         return context.sheet.with_objects(rows)
 
 
@@ -210,24 +299,12 @@ class Finish(BaseModel):
     accept: Share | None = None
 
     def apply(self, context: EditContext) -> ImageAnnotations:
-        sheet = context.sheet
-        if self.accept is not None:
-            things = context.shown().things.items()
-            rows = {key: settled(t) for key, t in things if key not in sheet.objects and t.score >= self.accept}
-            sheet = sheet.with_objects(rows)
-        return replace(sheet, finished=self.finished)
+        if self.accept is None or not self.finished:
+            return replace(context.sheet, finished=self.finished)
+        keys = context.shown().kept(self.accept)
+        return replace(context.sheet.with_objects({key: context.row(key) for key in keys}), finished=True, order=keys)
 
 
-class Revert(BaseModel):
-    """Undo, and redo too: the token comes from the answer to the edit that is to be taken back."""
-
-    kind: Literal["revert"]
-    token: Key
-
-
-Edit = Annotated[Click | Stroke | Accept | Relabel | Delete | Swap | Finish | Revert, Field(discriminator="kind")]
-
-
-def _row(mask: Mask, label: str, visible: Mask | None = None) -> Row | None:
-    """An object of which nothing shows is gone."""
-    return encoded(mask, label, visible) if (mask if visible is None else visible) else None
+Edit = Annotated[
+    Click | Stroke | Split | Merge | Accept | Relabel | Delete | Swap | Finish, Field(discriminator="kind")
+]

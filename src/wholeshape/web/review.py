@@ -1,27 +1,46 @@
-"""One scene from two sources: what the user has marked, and the model's results that this leaves open."""
+"""One scene from two sources: what the user has marked, and the model's results that this leaves open.
+
+A result that has been shown goes only when the user names it, or draws its object anew. Likeness decides only once for
+each model: which of its results the user had ruled on before they were found.
+"""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import ndimage
 
+from wholeshape.analysis.measures import OBJECT_COLUMNS, table
 from wholeshape.core.contract import ACCEPTED, SAME_OBJECT
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
-from wholeshape.core.masks import Mask, neighbours
+from wholeshape.core.masks import Frame, Mask, neighbours
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats import rle
-from wholeshape.interop import to_scene
+from wholeshape.interop import to_thing
 from wholeshape.layers.order import front_to_back
-from wholeshape.web.annotations import ImageAnnotations, Row, decoded, encoded
+from wholeshape.web.annotations import ImageAnnotations, Row, decoded, encoded, without
+from wholeshape.web.recent import Recent
 
 EXPLAINED = 0.7  # an opaque result is no object of its own if marked objects show over this share of it
 CONTACT = 3  # pixels: objects whose boxes come this close may hide one another
+DECODED = 20_000  # objects whose masks are remembered, so that an edit in a crowd pays only for its own
+MEASURES = [name for name in OBJECT_COLUMNS if name not in ("image", "object", "class", "order", "edge_weight")]
 
 Complete = Callable[[Sequence[Outline]], Scene]
+
+_decoded = Recent[Thing](DECODED)
+
+
+@dataclass(frozen=True)
+class Results:
+    """What one model found in one image. The keys of `rows` start with `origin`, which no other results have."""
+
+    origin: str = ""
+    rows: Mapping[str, Row] = field(default_factory=dict)
+    novelty: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -31,38 +50,112 @@ class Review:
     image: Image
     sheet: ImageAnnotations
     things: Mapping[str, Thing]
+    results: Results = Results()
+
+    def kept(self, min_score: float) -> list[str]:
+        return [key for key, thing in self.things.items() if thing.score >= min_score]
 
     def scene(self, min_score: float) -> Scene:
-        kept = [thing for thing in self.things.values() if thing.score >= min_score]
-        return Scene(self.image, tuple(replace(t, order=t.order and n) for n, t in enumerate(kept, 1)))
+        kept = (self.things[key] for key in self.kept(min_score))
+        things = tuple(replace(t, order=t.order and n) for n, t in enumerate(kept, 1))
+        doubt = sum(min(thing.score, 1 - thing.score) for thing in self.things.values())
+        return Scene(self.image, things, doubt, 0.0 if self.sheet.finished else self.results.novelty)
+
+    def final_measures(self, key: str) -> Row:
+        """Those stored when the image was finished, unless its scale has been changed since."""
+        final = self.sheet.objects.get(key, {}).get("final", {})
+        return final["measures"] if final.get("scale") == [self.image.pixel_size, self.image.unit] else {}
 
     @cached_property
-    def hiders(self) -> dict[str, list[str]]:
-        """For each object, those in front of it that it overlaps."""
+    def overlapping(self) -> dict[str, list[str]]:
+        """For each object, those before it that it overlaps."""
         keys, things = list(self.things), list(self.things.values())
         return {
-            keys[i]: [keys[j] for j in sorted(near) if j < i and things[i].order and _meet(things[i], things[j])]
+            keys[i]: [keys[j] for j in sorted(near) if j < i and things[i].whole.overlap(things[j].whole)]
             for i, near in enumerate(neighbours([thing.whole.box for thing in things]))
         }
 
-
-def as_drawn(image: Image, sheet: ImageAnnotations) -> Review:
-    """The user's outlines alone, with nothing completed or ordered."""
-    return Review(image, sheet, {key: _thing(image, row) for key, row in sheet.objects.items()})
+    @cached_property
+    def hiders(self) -> dict[str, list[str]]:
+        """For each object, those in front of it that show over it."""
+        return {
+            key: [
+                other
+                for other in self.overlapping[key]
+                if thing.order and thing.whole.overlap(self.things[other].visible)
+            ]
+            for key, thing in self.things.items()
+        }
 
 
 def compose(
-    image: Image, sheet: ImageAnnotations, found: Mapping[str, Row], complete: Complete, see_through: bool
+    image: Image, sheet: ImageAnnotations, results: Results, complete: Complete | None, see_through: bool
 ) -> Review:
     """Outlines that were drawn are completed like any other, so that the table holds whole shapes throughout."""
-    things = dict(as_drawn(image, sheet).things)
-    if not sheet.finished:
-        results = {key: _thing(image, row) for key, row in found.items() if key not in {*things, *sheet.rejected}}
-        things |= _open(results, list(things.values()), sheet, see_through)
-    things |= _completed([key for key, row in sheet.objects.items() if not row.get("whole")], things, complete)
+    if (
+        sheet.finished
+        and all("final" in row for row in sheet.objects.values())
+        and sheet.objects.keys() == {*sheet.order}
+    ):
+        rows = ((key, sheet.objects[key]) for key in sheet.order)
+        things = {
+            key: replace(_own(image.frame, row), order=n if row["final"]["opaque"] else None)
+            for n, (key, row) in enumerate(rows, 1)
+        }
+        return Review(image, sheet, things)
+    things = {key: _own(image.frame, row) for key, row in sheet.objects.items()}
+    if results.rows and not sheet.finished:
+        found = {key: _thing(image.frame, row) for key, row in results.rows.items()}
+        if results.origin not in sheet.superseded:
+            sheet = replace(sheet, superseded={results.origin: _superseded(found, things, sheet, see_through)})
+        gone = {*things, *sheet.rejected, *sheet.superseded[results.origin]}
+        drawn = [thing for key, thing in things.items() if key not in found]
+        things |= _not_redrawn({key: thing for key, thing in found.items() if key not in gone}, drawn)
+    drawn_keys = [key for key, row in sheet.objects.items() if not (row.get("whole") or "final" in row)]
+    if complete and drawn_keys:
+        things |= _completed(drawn_keys, things, complete)
     # A result keeps its place when it is accepted or repaired, so the numbers on the page stay put.
-    things = {key: things[key] for key in [*(key for key in things if key not in found), *found] if key in things}
-    return Review(image, sheet, things if see_through else _stacked(things))
+    keys = dict.fromkeys([*sheet.order, *(key for key in things if key not in results.rows), *results.rows])
+    things = {key: things[key] for key in keys if key in things}
+    return Review(image, sheet, things if see_through else _stacked(things), results)
+
+
+def finalised(review: Review, order: Sequence[str]) -> ImageAnnotations:
+    """A finished sheet with each object as the review has it, which no later model or release will change.
+
+    The objects stay in `order`, unless an edit calls for another.
+    """
+    sheet, image = review.sheet, review.image
+
+    def final(thing: Thing) -> Row:
+        (row,) = table(Scene(image, (thing,)))
+        measures = {"measures": {name: row[name] for name in MEASURES}, "scale": [image.pixel_size, image.unit]}
+        return without(settled(thing), "name") | measures | {"opaque": thing.order is not None}
+
+    rows = {key: row | {"final": final(review.things[key])} for key, row in sheet.objects.items() if "final" not in row}
+    keys = [key for key in dict.fromkeys([*order, *review.things]) if key in sheet.objects]
+    for key in rows:
+        if review.things[key].order:
+            _move_into_place(key, keys, review.things)
+    return replace(sheet.with_objects(rows), order=keys)
+
+
+def _move_into_place(key: str, keys: list[str], things: Mapping[str, Thing]) -> None:
+    """As little as puts it behind all that show over it, and before all that it shows over."""
+    place, thing = keys.index(key), things[key]
+    keys.remove(key)
+    leads = {
+        k: _lead(thing, things[other])
+        for k, other in enumerate(keys)
+        if not (things[other].whole.box & thing.whole.box).empty
+    }
+    first = max((k + 1 for k, lead in leads.items() if lead < 0), default=0)
+    last = min((k for k, lead in leads.items() if lead > 0), default=len(keys))
+    keys.insert(min(max(place, first), last) if first <= last else place, key)
+
+
+def _lead(a: Thing, b: Thing) -> float:
+    return float(a.visible.overlap(b.whole) - b.visible.overlap(a.whole))
 
 
 def settled(thing: Thing) -> Row:
@@ -72,65 +165,76 @@ def settled(thing: Thing) -> Row:
     return encoded(thing.whole, thing.label, thing.visible, area_interval=interval, center=center, **fit)
 
 
-def _thing(image: Image, row: Row) -> Thing:
-    (thing,) = to_scene(image, [decoded(row, image.frame)])
-    return replace(thing, shape_fit=row.get("shape_fit", math.nan))
+def _own(frame: Frame, row: Row) -> Thing:
+    return _thing(frame, row["final"] | {"name": row["name"]} if "final" in row else row)
 
 
-def _open(
-    results: Mapping[str, Thing], own: Sequence[Thing], sheet: ImageAnnotations, see_through: bool
-) -> dict[str, Thing]:
-    """The results on which the user has not yet ruled, even under an earlier model."""
-    ruled = [(thing.visible, thing.whole) for thing in own]
-    ruled += [(mask, mask) for mask in (rle.decode(row["mask"]) for row in sheet.rejected.values())]
-    near = neighbours([whole.box for _, whole in ruled] + [thing.whole.box for thing in results.values()])
-    kept = {}
-    for (key, thing), others in zip(results.items(), near[len(ruled) :], strict=True):
-        rivals = [ruled[j] for j in others if j < len(ruled)]
-        same = any(max(thing.visible.iou(seen), thing.whole.iou(whole)) >= SAME_OBJECT for seen, whole in rivals)
-        covered = sum(thing.visible.overlap(own[j].visible) for j in others if j < len(own))
-        if not same and (see_through or covered < EXPLAINED * thing.visible.area):
-            kept[key] = thing
-    return kept
+def _thing(frame: Frame, row: Row) -> Thing:
+    key = frame, repr([row.get(name) for name in ("segmentation", "visible_mask", "area_interval", "center")])
+    thing = _decoded.get(key, lambda: to_thing(decoded(row, frame)))
+    return replace(thing, label=row["name"], score=row.get("score", 1.0), shape_fit=row.get("shape_fit", math.nan))
+
+
+def _alike(a: Thing, b: Thing) -> float:
+    return max(a.visible.iou(b.visible), a.whole.iou(b.whole))
+
+
+def _superseded(
+    found: Mapping[str, Thing], own: Mapping[str, Thing], sheet: ImageAnnotations, see_through: bool
+) -> list[str]:
+    """The results that the user's objects account for, or that lie where they had said that there is none."""
+    marked = list(own.values())
+    refused = [(rle.decode(row["mask"]), rle.decode(row["background"])) for row in sheet.rejected.values()]
+    refused = [(mask, mask) for mask, background in refused if 2 * background.area > mask.area]  # not a mere duplicate
+    near = neighbours(
+        [t.whole.box for t in marked] + [m.box for m, _ in refused] + [t.whole.box for t in found.values()]
+    )
+    keys = []
+    for (key, thing), others in zip(found.items(), near[len(marked) + len(refused) :], strict=True):
+        rivals = [marked[j] for j in others if j < len(marked)]
+        masks = [refused[j - len(marked)][0] for j in others if 0 <= j - len(marked) < len(refused)]
+        likeness = max([*(_alike(thing, rival) for rival in rivals), *map(thing.visible.iou, masks)], default=0)
+        covered = 0 if see_through else sum(thing.visible.overlap(rival.visible) for rival in rivals)
+        if key not in own and (likeness >= SAME_OBJECT or covered >= EXPLAINED * thing.visible.area):
+            keys.append(key)
+    return keys
+
+
+def _not_redrawn(results: dict[str, Thing], drawn: Sequence[Thing]) -> dict[str, Thing]:
+    """An outline takes the place of the one result that it is most like, for as long as it is there."""
+    keys, found = list(results), list(results.values())
+    near = neighbours([thing.whole.box for thing in (*drawn, *found)])
+    for thing, others in zip(drawn, near, strict=False):
+        fits = {keys[k]: _alike(thing, found[k]) for j in others if (k := j - len(drawn)) >= 0}
+        if max(fits.values(), default=0) >= SAME_OBJECT:
+            results.pop(max(fits, key=fits.__getitem__), None)
+    return results
 
 
 def _completed(drawn: Sequence[str], things: Mapping[str, Thing], complete: Complete) -> dict[str, Thing]:
-    if not drawn:
-        return {}
     likely = [key for key, thing in things.items() if thing.score >= ACCEPTED]
     near = dict(zip(likely, neighbours([things[key].visible.box for key in likely], CONTACT), strict=True))
     asked = sorted({*drawn, *(likely[j] for key in drawn for j in near[key])})
     # Each outline's centre comes back unchanged, which says whose it is.
     scene = complete([Outline(things[key].visible, things[key].label, center=(n, 0)) for n, key in enumerate(asked)])
     answers = {asked[int(thing.center[0])]: thing for thing in scene}
-    return {key: replace(answers[key], center=answers[key].whole.centroid, order=None) for key in drawn}
+    # What was drawn stays as it was drawn, even where it spills over a neighbour.
+    return {
+        key: replace(
+            answer, whole=whole, visible=things[key].visible, label=things[key].label, center=whole.centroid, order=None
+        )
+        for key in drawn
+        if (answer := answers.get(key)) and (whole := answer.whole | things[key].visible)
+    }
 
 
 def _stacked(things: Mapping[str, Thing]) -> dict[str, Thing]:
     """In the order that the masks tell: an object is behind whatever shows where it is hidden."""
     keys, found = list(things), list(things.values())
     near = neighbours([thing.whole.box for thing in found])
-    sure = [thing.score >= ACCEPTED for thing in found]
-    leads = {
-        (i, j): float(found[i].visible.overlap(found[j].whole) - found[j].visible.overlap(found[i].whole))
-        for i, others in enumerate(near)
-        for j in others
-        if i < j and sure[i] == sure[j]
-    }
-    order = sorted(front_to_back(leads, [(i,) for i in range(len(found))]), key=lambda i: not sure[i])
-    place = {i: n for n, i in enumerate(order, 1)}
-    stacked = {}
-    for i in order:
-        visible = found[i].visible
-        for j in near[i]:
-            if place[j] < place[i] and visible.overlap(found[j].visible):
-                visible -= found[j].visible
-        stacked[keys[i]] = replace(found[i], visible=visible, order=place[i])
-    return stacked
-
-
-def _meet(back: Thing, front: Thing) -> bool:
-    return bool(back.whole.overlap(front.visible))
+    leads = {(i, j): _lead(found[i], found[j]) for i, others in enumerate(near) for j in others if i < j}
+    order = front_to_back(leads, [(i,) for i in range(len(found))])
+    return {keys[i]: replace(found[i], order=place) for place, i in enumerate(order, 1)}
 
 
 def uncovered(thing: Thing, others: Sequence[Thing]) -> Mask:

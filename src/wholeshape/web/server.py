@@ -3,7 +3,7 @@
 import os
 import secrets
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -17,8 +17,8 @@ from wholeshape.web.workspace import Options
 LOOPBACK = "127.0.0.1"
 
 
-def serve(folder: Path, options: Options, port: int, announce: Callable[[str], None]) -> None:
-    """`announce` is given the address once it can be opened. Port 0 is any free one."""
+def serve(folder: Path, options: Options, port: int, announce: Callable[[str, Sequence[str]], None]) -> None:
+    """`announce` is given the address once it can be opened, and lines on what was taken in. Port 0 is any free one."""
     if not 0 <= port < 2**16:
         raise InputError(f"--port: expected 0 to 65535, not {port}")
     try:
@@ -30,5 +30,5 @@ def serve(folder: Path, options: Options, port: int, announce: Callable[[str], N
         token = secrets.token_urlsafe(24)
         # The access log would hold the token.
         config = uvicorn.Config(create_app(editor, token), log_level="warning", access_log=False, ws="none")
-        announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/")
+        announce(f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/", editor.notes)
         uvicorn.Server(config).run([listener])

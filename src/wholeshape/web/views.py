@@ -1,24 +1,28 @@
 """What the page is sent: the state of the folder, a stretch of its images, and one image's objects."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from functools import cache
+from itertools import starmap
 from typing import Any, Literal
 
+from wholeshape.analysis.checks import reasons
 from wholeshape.analysis.measures import table
 from wholeshape.core.masks import Mask
 from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats.polygons import trace
-from wholeshape.pictures.canvas import PALETTE, backdrop, jpeg
-from wholeshape.web.editor import Editor, Recent, signature
+from wholeshape.pictures.canvas import PALETTE
+from wholeshape.web.editor import Editor, View, signature
+from wholeshape.web.imports import EarlierRun
+from wholeshape.web.recent import Recent
 from wholeshape.web.review import Review, innermost
-from wholeshape.web.worker import LOWEST_SCORE
-from wholeshape.web.workspace import Workspace, key_of
+from wholeshape.web.tally import Tally, distribution
+from wholeshape.web.worker import FIRST_DRAFT, LOWEST_SCORE
+from wholeshape.web.workspace import key_of
 
 Json = dict[str, Any]
 Order = Literal["name", "doubt"]
 
-LONGEST_SIDE = 8192  # pixels: browsers show larger images badly or not at all
-THUMBNAIL = 112
 UNSURE = 0.25  # the chance of being wrong from which a result is pointed out
 MEASURED = 20_000  # objects whose outlines and measures are remembered, so that an edit pays only for its own
 SHOWN = ("whole_area", "whole_area_low", "whole_area_high", "visible_area", "hidden_share", "length", "width", "unit")
@@ -28,98 +32,121 @@ _measured = Recent[Json](MEASURED)
 
 def status(editor: Editor) -> Json:
     workspace, worker = editor.workspace, editor.worker
-    taught, teaching, names = worker.taught, worker.teaching, set(workspace.names.values())
-    work = [work for name, work in workspace.work.copy().items() if name in names]
-    counts = sum((one.counts for one in work), Counter[str]())
+    taught, teaching, names, classes = worker.taught, worker.teaching, workspace.places.keys(), workspace.classes
+    work = [work for name, work in workspace.work.items() if name in names]
+    counts = Counter[str | None]()
+    for id_, count in (item for one in work for item in one.counts.items()):
+        counts[classes.names.get(id_)] += count
     model = taught and {
         "id": taught.model.fingerprint,
+        "draft": taught.draft,
+        "saves": not isinstance(taught.model, EarlierRun),
         "report": taught.model.report.lines,
         "seeThrough": taught.model.traits.see_through,
-        "searched": len(names & {*taught.scores.copy(), *taught.failures.copy()}),
+        "searched": len(names & {*taught.tallies.copy(), *taught.failures.copy()}),
     }
     return {
         "folder": workspace.root.name,
         "changes": editor.changes,
+        "surveys": worker.surveys,
         "images": len(names),
         "outlined": len(work),
         "finished": sum(one.finished for one in work),
-        "classes": [{"name": label, "count": counts[label]} for label in workspace.settings.classes],
+        "classes": [{"id": classes.id_of(name), "name": name, "count": counts[name]} for name in classes.listed],
         "minScore": workspace.settings.min_score,
         "lowestScore": LOWEST_SCORE,
+        "unsure": UNSURE,
         "palette": ["#{:02x}{:02x}{:02x}".format(*colour) for colour in PALETTE],
         "teaching": teaching and teaching._asdict(),
+        "learns": worker.learns,
+        "learning": worker.drafting,
+        "firstDraft": FIRST_DRAFT,
         "loading": worker.loading,
         "error": worker.error,
         "model": model,
     }
 
 
-def listing(editor: Editor, order: Order, start: int, count: int, current: str | None) -> Json:
-    """`count` images from `start` on, and the place of the `current` one among all."""
-    workspace, taught = editor.workspace, editor.worker.taught
-    names, work = workspace.names, workspace.work
-    scores, failures = (taught.scores, taught.failures) if taught else ({}, {})
-    keys = list(names)
+def ordered(editor: Editor, order: Order) -> Json:
+    """The keys of all the images, and of the finished ones. A page keeps this order until it asks for another."""
+    names, work, tallies = editor.workspace.names, editor.workspace.work, _tallies(editor)
+    finished = {key for key, name in names.items() if name in work and work[name].finished}
 
     def urgency(key: str) -> tuple[bool, bool, float]:
-        name = names[key]
-        return (one := work.get(name)) is not None and one.finished, name not in scores, -doubt(scores.get(name, ()))
+        tally = tallies.get(names[key])
+        return key in finished, tally is None, -tally.signs["doubt"] if tally else 0
+
+    return {"keys": sorted(names, key=urgency) if order == "doubt" else list(names), "finished": sorted(finished)}
+
+
+def listing(editor: Editor, keys: Sequence[str]) -> list[Json]:
+    workspace, taught, tallies = editor.workspace, editor.worker.taught, _tallies(editor)
+    names, min_score = workspace.names, workspace.settings.min_score
+    folders = defaultdict(list)
+    for name, place in workspace.places.items():
+        if name in tallies:
+            folders[place.file.rpartition("/")[0]].append(name)
+
+    @cache
+    def checks(folder: str) -> dict[str, dict[str, str]]:
+        return dict(zip(folders[folder], reasons([tallies[name].signs for name in folders[folder]]), strict=True))
 
     def described(key: str) -> Json:
-        name, one = names[key], work.get(names[key])
+        name = names[key]
+        work, tally, folder = (
+            workspace.work.get(name),
+            tallies.get(name),
+            workspace.places[name].file.rpartition("/")[0],
+        )
         return {
             "key": key,
             "name": name,
-            "outlined": one.counts.total() if one else 0,
-            "finished": bool(one and one.finished),
-            "found": sum(s >= workspace.settings.min_score for s in scores[name]) if name in scores else None,
-            "unsure": sum(doubt([score]) >= UNSURE for score in scores.get(name, ())),
-            "failed": name in failures,
+            "outlined": work.counts.total() if work else 0,
+            "finished": bool(work and work.finished),
+            "found": tally and int((tally.scores >= min_score).sum()),
+            "unsure": tally and int((abs(tally.scores - 0.5) <= 0.5 - UNSURE).sum()),
+            "check": "; ".join(checks(folder)[name].values()) if tally else "",
+            "unreadable": name in workspace.unreadable,
+            "failed": bool(taught and name in taught.failures),
         }
 
-    if order == "doubt":
-        keys.sort(key=urgency)
-    place = keys.index(current) if current and current in names else None
-    return {
-        "total": len(keys),
-        "start": start,
-        "place": place,
-        "images": [*map(described, keys[start : start + count])],
-    }
+    return [described(key) for key in keys if key in names]
 
 
-def doubt(scores: Sequence[float]) -> float:
-    """How many of an image's results are expected to be wrongly kept or wrongly dropped."""
-    return sum(min(score, 1 - score) for score in scores)
+def sizes(editor: Editor) -> Json:
+    """The count and the size distribution of the images that have been searched so far."""
+    tallies = [tally for name, tally in _tallies(editor).items() if name in editor.workspace.places]
+    return {"images": len(tallies), **distribution(tallies, editor.workspace.settings.min_score)}
 
 
-def picture(workspace: Workspace, name: str, thumbnail: bool) -> bytes:
-    shown = backdrop(workspace.read(name) if thumbnail else workspace.image(name))
-    shown.thumbnail((THUMBNAIL if thumbnail else LONGEST_SIDE,) * 2)
-    return jpeg(shown)
+def _tallies(editor: Editor) -> dict[str, Tally]:
+    return editor.worker.taught.tallies.copy() if editor.worker.taught else {}
 
 
-def objects(workspace: Workspace, review: Review) -> Json:
+def objects(editor: Editor, name: str, view: View) -> Json:
+    taught = editor.worker.model(view.model) if view.results else None
+    view = View(True, taught.model.fingerprint) if taught else View(False)
+    review, stamp = editor.review(name, view), editor.workspace.stamp(name)
     image, sheet = review.image, review.sheet
-    stamp = workspace.stamp(image.name)
+
+    def described(key: str, thing: Thing) -> Json:
+        drawn = _drawn(review, thing, stamp, image.pixel_size)
+        final = {name: value for name, value in review.final_measures(key).items() if name in SHOWN}
+        about = {"key": key, "label": thing.label, "score": thing.score, "own": key in sheet.objects}
+        around = {"hiders": review.hiders[key], "overlaps": review.overlapping[key]}
+        return about | around | drawn | {"row": drawn["row"] | final}
+
     return {
-        "key": key_of(image.name),
-        "name": image.name,
+        "key": key_of(name),
+        "name": name,
+        "file": image.name,
         "stamp": stamp,
+        "model": view.model,
         "height": image.frame[0],
         "width": image.frame[1],
+        "channels": list(image.channels),
         "finished": sheet.finished,
-        "objects": [
-            {
-                "key": key,
-                "label": thing.label,
-                "score": thing.score,
-                "own": key in sheet.objects,
-                "hiders": review.hiders[key],
-                **_drawn(review, thing, stamp, image.pixel_size),
-            }
-            for key, thing in review.things.items()
-        ],
+        "objects": list(starmap(described, review.things.items())),
     }
 
 
@@ -127,7 +154,7 @@ def _drawn(review: Review, thing: Thing, *context: object) -> Json:
     def measure() -> Json:
         (row,) = table(Scene(review.image, (thing,)))
         seen, hidden = thing.visible or thing.whole, thing.hidden
-        paths = {"whole": _path(thing.whole), "visible": _path(thing.visible), "hidden": _path(hidden)}
+        paths = {"visible": _path(thing.visible), "hidden": _path(hidden)}
         return {"row": {name: row[name] for name in SHOWN}, "box": thing.whole.box, "tag": innermost(seen), **paths}
 
     return _measured.get((*context, signature(thing.whole), signature(thing.visible), thing.area_interval), measure)

@@ -1,22 +1,29 @@
-"""The slow work, on a thread of its own: teaching, then finding the objects in every image."""
+"""The slow work, on a thread of its own: teaching, learning as the user goes, and finding objects in every image."""
 
 import logging
 import threading
+import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import wholeshape
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
-from wholeshape.web.annotations import Row
-from wholeshape.web.review import settled
-from wholeshape.web.workspace import Workspace, key_of
+from wholeshape.web.classes import Classes
+from wholeshape.web.imports import EarlierRun
+from wholeshape.web.recent import Recent
+from wholeshape.web.review import Results, settled
+from wholeshape.web.tally import Tally
+from wholeshape.web.workspace import KNOWN_MODELS, OPEN_IMAGES, Workspace, key_of
 
 if TYPE_CHECKING:
     from wholeshape.model import Model
 
 LOWEST_SCORE = 0.1  # where the page's slider ends
+FIRST_DRAFT = 5  # outlines
+PAUSE = 1.0  # seconds without an edit, before a round of learning starts
 
 
 class Cancelled(Exception):
@@ -31,26 +38,63 @@ class Step(NamedTuple):
 
 @dataclass(frozen=True)
 class Taught:
-    """A model, with the scores of its results in each image searched so far, and why it could not search others."""
+    """A model, with the tally of each image searched so far, and why it could not search others."""
 
-    model: Model
-    scores: dict[str, list[float]]
-    failures: dict[str, str]
+    model: Model | EarlierRun
+    draft: bool = False
+    tallies: dict[str, Tally] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
 
 
 class Worker:
-    """`give_way` is called between steps, and returns once no click or edit is waiting for the processor."""
+    """It holds `editing` to change the workspace. `give_way` returns once no click or edit waits for the processor.
 
-    def __init__(self, workspace: Workspace, give_way: Callable[[], None]) -> None:
-        self.workspace, self._give_way = workspace, give_way
+    `survey` tallies one image, and `loaded` is called once any stored model has been.
+    """
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        editing: AbstractContextManager[Any],
+        give_way: Callable[[], None],
+        survey: Callable[[Taught, str], Tally],
+        loaded: Callable[[], None],
+    ) -> None:
+        self.workspace, self._editing = workspace, editing
+        self._give_way, self._survey, self._loaded = give_way, survey, loaded
         self.taught: Taught | None = None
         self.teaching: Step | None = None
         self.error: str | None = None
-        self.loading = workspace.model_file.exists()
+        self.loading, self.drafting = True, False
+        self.surveys = 0
+        """Counts the tallies, so that a page can tell when its list is out of date."""
+        self._models, self._results = Recent[Taught](KNOWN_MODELS - 1), Recent[Results](KNOWN_MODELS * OPEN_IMAGES)
+        self._edited: set[str] = set()
+        self._unlearned: float | None = None
+        """When the last edit was made, if no teaching has taken it in."""
         self._wake, self._finding = threading.Event(), threading.Lock()
         self._cancelled = self._closed = False
         self._thread = threading.Thread(target=self._run, name="wholeshape worker", daemon=True)
+        options = workspace.options
+        if options.results or options.model:  # a fault in what was asked for is told before the page opens
+            self._load()
+
+    def start(self) -> None:
         self._thread.start()
+
+    @property
+    def learns(self) -> bool:
+        chosen = self.workspace.settings.learn
+        return (self.taught is None or self.taught.draft) if chosen is None else chosen
+
+    def model(self, fingerprint: str | None) -> Taught | None:
+        """The one with this fingerprint, if it is a recent one, or else the latest."""
+        return self._models.find(fingerprint) or self.taught
+
+    def edited(self, name: str) -> None:
+        self._edited.add(name)
+        self._unlearned = time.monotonic()
+        self.wake()
 
     def teach(self) -> None:
         if not self.teaching:
@@ -69,31 +113,42 @@ class Worker:
         self.wake()
         self._thread.join()
 
-    def results(self, taught: Taught, name: str) -> dict[str, Row]:
-        """What a model finds in an image, by keys that no other model's results have. It is worked out only once."""
+    def results(self, taught: Taught, name: str) -> Results:
+        """What a model finds in an image. It is worked out only once."""
         workspace, model = self.workspace, taught.model
-        if (rows := workspace.found(name, model.fingerprint)) is None:
+        origin = key_of(model.fingerprint + workspace.stamp(name))
+
+        def find() -> Results:
             with self._finding:
-                if (rows := workspace.found(name, model.fingerprint)) is None:
-                    stamp = workspace.stamp(name)
-                    scene, origin = model.segment(workspace.read(name), LOWEST_SCORE), key_of(model.fingerprint + stamp)
+                if (results := workspace.found(name, origin)) is None:
+                    scene = model.segment(workspace.read(name), LOWEST_SCORE)
                     rows = {f"{origin}-{n}": settled(t) | {"score": float(t.score)} for n, t in enumerate(scene)}
-                    workspace.keep_found(name, model.fingerprint, stamp, rows)
-        taught.scores[name] = [row["score"] for row in rows.values()]
-        taught.failures.pop(name, None)
-        return rows
+                    workspace.keep_found(name, results := Results(origin, rows, scene.novelty))
+            return results
+
+        return self._results.get(origin, lambda: workspace.found(name, origin) or find())
 
     def _run(self) -> None:
-        if self.loading:
+        if self.taught is None:
             self._attempt(self._load)
-            self.loading = False
+        if not self.error:
+            self._attempt(self._loaded)
+        self.loading = False
         while not self._closed:
+            self._wake.clear()
             if self.teaching:
                 self._attempt(self._teach)
                 self.teaching = None
+            elif self._round_is_due():
+                self.drafting = True
+                self._attempt(self._draft)
+                self.drafting = False
             self._attempt(self._search)
-            self._wake.wait()
-            self._wake.clear()
+            self._wake.wait(PAUSE / 4 if self._unlearned and self.learns else None)
+
+    def _round_is_due(self) -> bool:
+        paused = self._unlearned is not None and time.monotonic() - self._unlearned >= PAUSE
+        return paused and self.learns and sum(w.counts.total() for w in self.workspace.work.values()) >= FIRST_DRAFT
 
     def _attempt(self, work: Callable[[], None]) -> None:
         try:
@@ -105,57 +160,94 @@ class Worker:
 
     def _load(self) -> None:
         workspace, options = self.workspace, self.workspace.options
-        model = wholeshape.load(workspace.model_file, options.weights, options.device)
-        reading = model.reading.unless(options.channel, options.plane)
-        channel, plane = reading.channel, reading.plane
-        workspace.options = replace(options, channel=channel, plane=plane)
-        workspace.adopt_classes(model.traits.labels)
-        self.taught = Taught(model, {}, {})
+        if options.results:
+            self._use(Taught(EarlierRun(workspace, options.results)))
+            return
+        stored = [file for file in (workspace.model_file, workspace.draft_file) if file.exists()]
+        if file := options.model or max(stored, key=lambda file: file.stat().st_mtime_ns, default=None):
+            model = wholeshape.load(file, options.weights, options.device)
+            workspace.options = replace(options, **vars(model.reading.unless(options.channel, options.plane)))
+            workspace.rescan()
+            self._use(Taught(model, file == workspace.draft_file))
+
+    def _use(self, taught: Taught, taught_with: Classes | None = None) -> None:
+        with self._editing:
+            self.workspace.adopt_model(taught.model.fingerprint, taught.model.traits.labels, taught_with)
+            self._models.get(taught.model.fingerprint, lambda: taught)
+            self.taught = taught
 
     def _teach(self) -> None:
-        options = self.workspace.options
-        model = wholeshape.fit(
-            self._examples(),
-            preset=options.preset,
-            effort=options.effort,
-            channel=options.channel,
-            plane=options.plane,
-            weights=options.weights,
-            device=options.device,
-            progress=self._progress,
-        )
-        self._progress("Saving the model", 1, 1)
-        model.save(self.workspace.model_file)
-        self.taught = Taught(model, {}, {})
+        def progress(task: str, done: int, total: int) -> None:
+            self._step(self._cancelled)
+            self.teaching = Step(task, done, total)
 
-    def _examples(self) -> Iterator[Example]:
-        names = sorted(self.workspace.work.keys() & self.workspace.names.values())
+        model, classes = self._fit(progress, self.workspace.options.effort)
+        progress("Saving the model", 1, 1)
+        model.save(self.workspace.model_file)
+        self._use(Taught(model), classes)
+        self.workspace.draft_file.unlink(missing_ok=True)
+
+    def _draft(self) -> None:
+        """A round of learning. It gives way to a full teaching, and never replaces the full model's file."""
+        start = self.taught.model if self.taught and not isinstance(self.taught.model, EarlierRun) else None
+        model, classes = self._fit(lambda *_: self._step(bool(self.teaching) or not self.learns), "draft", start)
+        model.save(self.workspace.draft_file)
+        self.error = None
+        self._use(Taught(model, draft=True), classes)
+
+    def _fit(
+        self, progress: Callable[[str, int, int], None], effort: Any, start: Model | None = None
+    ) -> tuple[Model, Classes]:
+        """The model, and the classes as they were called when it began. The user may rename them meanwhile."""
+        options = self.workspace.options
+        with self._editing:
+            self._unlearned, classes = None, self.workspace.classes
+        reading: dict[str, Any] = {
+            "channel": options.channel,
+            "plane": options.plane,
+            "weights": options.weights,
+            "device": options.device,
+        }
+        examples = self._examples(classes, progress)
+        model = wholeshape.fit(
+            examples, preset=options.preset, effort=effort, start=start, progress=progress, **reading
+        )
+        return model, classes
+
+    def _examples(self, classes: Classes, progress: Callable[[str, int, int], None]) -> Iterator[Example]:
+        names = sorted(self.workspace.work.keys() & self.workspace.places.keys())
         for done, name in enumerate(names):
-            self._progress("Reading the examples", done, len(names))
+            progress("Reading the examples", done, len(names))
             image = self.workspace.read(name)
-            example = self.workspace.sheet(name, image.frame).example(image)
+            sheet = self.workspace.sheet(name, image.frame)
+            known = [key for key, row in sheet.objects.items() if row["class"] in classes.names]
+            example = sheet.only(known).named(classes).example(image)
+            example = replace(example, partial=example.partial or len(known) < len(sheet.objects))
             if example.outlines or example.background or not example.partial:
                 yield example
 
-    def _progress(self, task: str, done: int, total: int) -> None:
+    def _step(self, stop: bool) -> None:
         self._give_way()
-        if self._cancelled:
+        if stop or self._closed:
             raise Cancelled
-        self.teaching = Step(task, done, total)
 
     def _search(self) -> None:
-        taught = self.taught
-        for name in self.workspace.names.values():
-            if not taught or self.teaching or self._closed:
-                return
-            if name not in taught.scores:
-                self._give_way()
-                try:
-                    self.results(taught, name)
-                except WeightsError:
-                    raise
-                except Exception as error:  # one image's failure must not end the search
-                    taught.failures[name] = explained(error)
+        """Each image that has no tally yet, and before each, any that has been edited."""
+        if not (taught := self.taught):
+            return
+        done = {*taught.tallies, *taught.failures}
+        waiting = [name for name in reversed(self.workspace.places) if name not in done]
+        while (self._edited or waiting) and not (self.teaching or self._closed or self._round_is_due()):
+            name = self._edited.pop() if self._edited else waiting.pop()
+            self._give_way()
+            try:
+                taught.tallies[name] = self._survey(taught, name)
+                taught.failures.pop(name, None)
+            except WeightsError:
+                raise
+            except Exception as error:  # one image's failure must not end the search
+                taught.failures[name] = explained(error)
+            self.surveys += 1
 
 
 def explained(error: Exception) -> str:

@@ -12,6 +12,7 @@ import numpy as np
 import torch
 from skimage.measure import perimeter
 
+from wholeshape.core.contract import Finder
 from wholeshape.core.examples import Example
 from wholeshape.core.threads import streams
 from wholeshape.core.training import Estimate, Progress, TrainingSet
@@ -47,7 +48,11 @@ Recipe = Callable[[], Composition]
 
 
 def fit_learned_finder(
-    training_set: TrainingSet, pretrained: Pretrained, rng: np.random.Generator, progress: Progress
+    training_set: TrainingSet,
+    pretrained: Pretrained,
+    rng: np.random.Generator,
+    progress: Progress,
+    start: Finder | None = None,
 ) -> tuple[LearnedFinder, Estimate | None]:
     """Some images are held back until the finder has been checked on them; the last steps learn from all."""
     traits, cohesion = training_set.traits, share_alone(training_set.examples)
@@ -57,6 +62,8 @@ def fit_learned_finder(
         torch.manual_seed(int(rng.integers(2**63)))
         network = EvidenceNetwork(len(traits.labels)).to(pretrained.device, pretrained.dtype)
         mask_decoder = MaskDecoder.untaught(pretrained.sam_decoder, pretrained.dtype)
+    if isinstance(start, LearnedFinder) and start.labels == traits.labels:
+        network, mask_decoder = deepcopy(start.network), deepcopy(start.mask_decoder)
     networks = Networks(network, mask_decoder)
     learner, steps = Learner(networks.groups), training_set.steps(STEPS)
     twins, check_at = (networks, deepcopy(networks)), round(CHECK_AT * steps)

@@ -19,6 +19,9 @@ export const svg = (tag, attributes = {}, ...children) =>
 
 export const icon = (path) => svg("svg", { viewBox: "0 0 20 20", "aria-hidden": "true" }, svg("path", { d: path }));
 
+export const small = (title, path, onclick) =>
+  html("button", { class: "square", title, "aria-label": title, onclick }, icon(path));
+
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 
 /** Whole numbers from 100 on, and three digits below, so that any unit reads well. */

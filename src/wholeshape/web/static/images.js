@@ -1,36 +1,56 @@
-// The list of images. Only the rows in sight are fetched and drawn, so any folder opens at once.
+// The list of images. Its order changes only when the user asks. Only the rows in sight are fetched and drawn.
 
 import { open } from "./actions.js";
 import { $, counted, html } from "./dom.js";
 import { ask } from "./server.js";
-import { reviewing, state, watch } from "./state.js";
+import { state, watch } from "./state.js";
 
-const ROW = 56; // pixels, as in page.css
+const ROW = 64; // pixels, as in page.css
 const SPARE = 4; // rows beyond each end of what is in sight
 
 const [scroller, list] = [$("#scroller"), $("#list")];
 const rows = new Map();
+let keys = [];
+let order = "name";
 let asked = 0;
 
-const order = () => (reviewing() && state.status.model ? "doubt" : "name");
-const stretch = (start, count) => ask(`images?order=${order()}&start=${start}&count=${count}&current=${state.current}`);
+export async function sortBy(by) {
+  ({ keys } = await ask(`order?by=${by}`));
+  order = by;
+  follow();
+}
 
-function summary({ outlined, finished, found, unsure, failed }) {
+/** Takes in new images, at the end unless the list is by name. */
+async function recount() {
+  const listed = (await ask("order")).keys;
+  keys = order === "name" ? listed : [...new Set([...keys, ...listed]).intersection(new Set(listed))].sort(asBefore());
+  draw();
+}
+
+function asBefore() {
+  const places = new Map(keys.map((key, place) => [key, place]));
+  return (a, b) => (places.get(a) ?? keys.length) - (places.get(b) ?? keys.length);
+}
+
+function summary({ outlined, finished, found, unsure, check, unreadable, failed }) {
+  if (unreadable) return ["failed", "Cannot be read"];
   if (finished) return ["done", `✓ ${counted(outlined, "object")}`];
-  if (order() === "name") return ["", outlined ? `${outlined} outlined` : "Not started"];
-  if (failed) return ["failed", "Cannot be read"];
+  if (!state.status.model || state.step === "outline") return ["", outlined ? `${outlined} outlined` : "Not started"];
+  if (failed) return ["failed", "No results"];
   if (found === null) return ["", "Waiting…"];
+  if (check) return ["unsure", `${found} found. Check: ${check}`];
   return unsure ? ["unsure", `${found} found, ${unsure} unsure`] : ["", `${found} found`];
 }
 
 function rowOf(image, place) {
   if (!rows.has(image.key)) {
-    const text = html("span", {}, html("b", {}, html("bdi", {}, image.name)), html("small"));
+    const text = html("span", {}, html("b", {}, image.name), html("small"));
     const attributes = { title: image.name, "data-image": image.key, onclick: () => open(image.key) };
     rows.set(image.key, html("button", attributes, html("span", { class: "thumbnail" }), text));
   }
   const row = rows.get(image.key);
-  [$("small", row).className, $("small", row).textContent] = summary(image);
+  const [className, words] = summary(image);
+  Object.assign($("small", row), { className, textContent: words, title: image.check });
   row.style.top = `${place * ROW}px`;
   row.setAttribute("aria-current", image.key === state.current);
   return row;
@@ -38,16 +58,18 @@ function rowOf(image, place) {
 
 async function draw() {
   const start = Math.max(0, Math.floor(scroller.scrollTop / ROW) - SPARE);
+  const some = keys.slice(start, start + Math.ceil(scroller.clientHeight / ROW) + 2 * SPARE);
   const turn = ++asked;
-  const page = await stretch(start, Math.ceil(scroller.clientHeight / ROW) + 2 * SPARE).catch(() => null);
-  if (!page || turn !== asked) return;
-  list.style.height = `${page.total * ROW}px`;
-  const wanted = page.images.map((image, index) => rowOf(image, start + index));
+  const images = some.length && (await ask(`images?${some.map((key) => `key=${key}`).join("&")}`).catch(() => null));
+  if (!images || turn !== asked) return;
+  const wanted = images.map((image) => rowOf(image, start + some.indexOf(image.key)));
   // Rows that stay are left in place, or one could be swapped out between the two halves of a click.
   for (const [key, row] of rows) if (!wanted.includes(row)) rows.delete(key) && row.remove();
   list.append(...wanted.filter((row) => !row.isConnected));
-  $("#image-count").textContent = counted(page.total, "image");
-  $("#image-order").textContent = order() === "doubt" ? "least certain first" : "by name";
+  list.style.height = `${keys.length * ROW}px`;
+  $("#image-count").textContent = counted(keys.length, "image");
+  $("#image-order").textContent = order === "doubt" ? "least certain first" : "by name";
+  $("#image-order").disabled = !state.status.model;
   fetchThumbnails();
 }
 
@@ -58,31 +80,45 @@ async function fetchThumbnails() {
   fetching = true;
   for (let frame; (frame = $(".thumbnail:empty", list));) {
     const image = html("img", { alt: "", src: `api/images/${frame.parentNode.dataset.image}/picture?thumbnail=true` });
-    frame.append(
-      await image.decode().then(
-        () => image,
-        () => "!",
-      ),
+    const decoded = await image.decode().then(
+      () => true,
+      () => false,
     );
+    frame.append(decoded ? image : "!");
+    if (!decoded) draw();
   }
   fetching = false;
 }
 
-async function follow() {
-  const { place } = await stretch(0, 0).catch(() => ({}));
+function follow() {
+  const place = keys.indexOf(state.current);
+  list.style.height = `${keys.length * ROW}px`;
   const lowest = (place + 1) * ROW - scroller.clientHeight;
-  if (place != null) scroller.scrollTop = Math.min(place * ROW, Math.max(scroller.scrollTop, lowest));
+  if (place >= 0) scroller.scrollTop = Math.min(place * ROW, Math.max(scroller.scrollTop, lowest));
   draw();
 }
 
-export async function openAt(place) {
-  const [image] = (await stretch(Math.max(0, place), 1)).images;
-  if (image) open(image.key);
+export const openAt = (place) => keys[place] && open(keys[place]);
+
+export const openNext = (by) => openAt(keys.indexOf(state.current) + by);
+
+/** The first after this one that is not finished, from the top again if need be. */
+export async function openUnfinished() {
+  const from = state.current;
+  const finished = new Set((await ask("order")).finished);
+  const place = keys.indexOf(from);
+  const next = [...keys.slice(place + 1), ...keys.slice(0, place)].find((key) => !finished.has(key));
+  if (next && from === state.current && state.image?.finished && !state.pending.length) open(next);
 }
 
-export const openNext = async (by) => openAt(((await stretch(0, 0)).place ?? 0) + by);
-
+$("#image-order").onclick = () => sortBy(order === "name" ? "doubt" : "name");
 scroller.addEventListener("scroll", draw);
 new ResizeObserver(() => state.status && draw()).observe(scroller);
-watch(["status"], draw);
+let listed;
+watch(["status"], () => {
+  const changed = listed && listed !== `${state.status.images} ${state.status.loading}`;
+  listed = `${state.status.images} ${state.status.loading}`;
+  if (changed) recount().catch(() => {});
+  else draw();
+});
 watch(["current", "step"], follow);

@@ -1,16 +1,28 @@
 // Keyboard shortcuts. One table both binds them and lists them.
 
-import { accept, chooseClass, redo, remove, select, selectNext, showKeys, swap, undo } from "./actions.js";
+import {
+  accept,
+  chooseClass,
+  merge,
+  redo,
+  remove,
+  select,
+  selectDoubtful,
+  selectNext,
+  showKeys,
+  swap,
+  undo,
+} from "./actions.js";
 import { $, html } from "./dom.js";
 import { openNext } from "./images.js";
 import { finishAndGoOn } from "./review.js";
 import { state, update } from "./state.js";
-import { TOOLS, gesturing, holdSpace } from "./tools.js";
+import { TOOLS, holdSpace } from "./tools.js";
 import { fit, zoomBy } from "./viewport.js";
 
 const resize = (factor) => () => update({ brush: Math.max(2, Math.min(120, state.brush * factor)) });
 const bare = (held) => $("#canvas").classList.toggle("bare", held);
-const classAt = (index) => () => index < state.classes.length && chooseClass(state.classes[index].name);
+const classAt = (index) => () => index < state.classes.length && chooseClass(state.classes[index].id);
 
 // Each is how it is listed, what it does, and its bindings.
 const SHORTCUTS = [
@@ -21,10 +33,12 @@ const SHORTCUTS = [
   ]),
   ["[ ]", "Smaller or larger brush", { "[": resize(0.8), "]": resize(1.25) }],
   ["1–9", "Choose a class", Object.fromEntries([..."123456789"].map((key, index) => [key, classAt(index)]))],
-  ["Esc", "Deselect, to start another object", { escape: () => select(null), enter: () => select(null) }],
+  ["Esc", "Deselect, to start another object", { escape: () => select(), enter: () => select() }],
   ["Ctrl+Z", "Undo; with Shift, redo", { "mod+z": undo, "mod+shift+z": redo, "mod+y": redo }],
-  ["← →", "Previous or next image", { arrowleft: () => openNext(-1), arrowright: () => openNext(1) }],
+  ["← →", "Previous or next image or frame", { arrowleft: () => openNext(-1), arrowright: () => openNext(1) }],
   ["↑ ↓", "Previous or next object", { arrowup: () => selectNext(-1), arrowdown: () => selectNext(1) }],
+  ["N", "Next result that the model is unsure of", { n: selectDoubtful }],
+  ["M", "Merge the selected objects", { m: merge }],
   ["A", "Accept the result", { a: accept }],
   ["Delete", "Delete the object", { delete: () => remove(), backspace: () => remove() }],
   ["S", "Swap it in depth with a neighbour", { s: () => swap() }],
@@ -46,11 +60,14 @@ function taken({ target, key }) {
   if (target.matches("input[type=range]")) return key.startsWith("Arrow");
   if (target.matches("button, input[type=checkbox]"))
     return (key === " " || key === "Enter") && target.matches(":focus-visible");
-  return target.matches("input, select");
+  if (target.matches("select")) return [" ", "Enter", "Tab"].includes(key);
+  return target.matches("input");
 }
 
 addEventListener("keydown", (event) => {
-  if ($("dialog[open]") || taken(event) || gesturing()) return;
+  if ($("dialog[open]") || taken(event) || state.gesture) return;
+  // A closed menu would take a letter or an arrow for a choice of class.
+  if (event.target.matches("select") && !event.ctrlKey && !event.metaKey) event.preventDefault();
   const modified = (event.ctrlKey || event.metaKey) && !event.altKey; // Ctrl+Alt is AltGr, which types [ and ]
   const name = (modified ? `mod+${event.shiftKey ? "shift+" : ""}` : "") + event.key.toLowerCase();
   if (!BINDINGS[name]) return;

@@ -1,13 +1,16 @@
 // Starts the page, and keeps its header and its address true.
 
-import { go, open, refresh } from "./actions.js";
+import { go, load, open, refresh } from "./actions.js";
 import { $ } from "./dom.js";
 import "./export.js";
-import { openAt } from "./images.js";
+import { openAt, sortBy } from "./images.js";
 import "./keys.js";
 import "./measures.js";
+import { discard } from "./outbox.js";
 import "./picture.js";
+import "./presses.js";
 import { ask } from "./server.js";
+import "./sizes.js";
 import { state, watch } from "./state.js";
 import "./teach.js";
 
@@ -24,21 +27,46 @@ watch(["step", "current"], () => {
   history.replaceState(null, "", `#${state.step}/${state.current ?? ""}`);
 });
 
-watch(["pending", "failed", "offline"], () => {
-  const [kind, words] = state.pending ? ["busy", "Saving…"] : state.failed ? ["failed", "Not saved"] : ["", "Saved"];
-  Object.assign($("#saved"), { className: kind, textContent: words });
+watch(["image"], () => ($("#image-name").textContent = state.image?.name ?? ""));
+
+watch(["pending", "stuck", "refused", "offline"], () => {
+  const { pending, stuck, refused } = state;
+  const failed = Boolean(stuck) || refused.length > 0;
+  const [className, textContent] = failed
+    ? ["failed", "Not saved"]
+    : pending.length
+      ? ["busy", "Saving…"]
+      : ["", "Saved"];
+  Object.assign($("#saved"), { className, textContent });
+  const counts = Object.entries(Object.groupBy(stuck ? pending : [], (words) => words));
+  const named = counts.map(([words, { length }]) => (length > 1 ? `${words} (${length})` : words)).join("; ");
+  const lines = [
+    ...refused.map((words) => `Not done. ${words}.`),
+    stuck && `Not saved yet, and tried again every few seconds: ${named}. ${stuck}`,
+  ];
+  $("#unsaved span").textContent = lines.filter(Boolean).join(" ");
+  $("#unsaved button").textContent = stuck ? "Discard" : "OK";
+  $("#unsaved").hidden = !failed;
   $("#offline").hidden = !state.offline;
 });
 
+$("#unsaved button").onclick = () => {
+  discard();
+  load();
+};
+
 for (const button of document.querySelectorAll("[data-go]")) {
-  button.onclick = () => {
+  button.onclick = async () => {
     const arriving = button.dataset.go === "review" && state.step === "teach" && state.status.model;
     go(button.dataset.go);
-    if (arriving) openAt(0);
+    if (!arriving) return;
+    const from = state.current;
+    await sortBy("doubt");
+    if (from === state.current) openAt(0);
   };
 }
 
-addEventListener("beforeunload", (event) => state.pending && event.preventDefault());
+addEventListener("beforeunload", (event) => state.pending.length && event.preventDefault());
 
 async function poll() {
   if (!document.hidden) await refresh().catch(() => {});
@@ -49,6 +77,7 @@ const [, step, key] = location.hash.match(/^#(outline|teach|review|export)\/(\w*
 await refresh();
 go(step ?? "outline");
 if (key) open(key);
-else await openAt(0);
+await sortBy("name");
+if (!key) openAt(0);
 ask("rescan", {});
 poll();

@@ -25,7 +25,7 @@ function drawTable() {
     return html("th", { "aria-sort": direction }, html("button", { class: "plain", onclick }, name));
   });
   const by = COLUMNS[sorting.column][1];
-  const objects = shown().sort((a, b) => sorting.sign * (by(a) - by(b)));
+  const objects = shown().toSorted((a, b) => sorting.sign * (by(a) - by(b)));
   const rows = objects.map((object) => {
     const cells = COLUMNS.map(([, value, cell]) => html("td", {}, cell ? cell(object) : figure(value(object))));
     return linked(html("tr", { onclick: () => select(object.key) }, cells), [object.key]);
@@ -45,7 +45,7 @@ function drawHistogram() {
   const tallest = Math.max(1, ...bins.map((keys) => keys.length));
   const bars = bins.map((keys, index) => {
     const title = `${counted(keys.length, "object")} of ${figure(low + index * width)} to ${figure(low + (index + 1) * width)}`;
-    const onclick = () => select(keys[(keys.indexOf(state.selected) + 1) % keys.length] ?? null);
+    const onclick = () => select(keys[(keys.indexOf(state.selected[0]) + 1) % keys.length]);
     return linked(html("div", { title, onclick, "--height": `${(100 * keys.length) / tallest}%` }), keys);
   });
   const ticks = areas.length ? [low, (low + high) / 2, high].map((value) => html("span", {}, figure(value))) : [];

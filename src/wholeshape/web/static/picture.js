@@ -1,7 +1,8 @@
 // The image, with its objects over it: tinted where they show, and hatched where they are hidden.
 
+import { layersQuery } from "./display.js";
 import { $, sentence, svg } from "./dom.js";
-import { colourOf, linked, reviewing, shown, state, watch } from "./state.js";
+import { colourOf, doubtful, linked, reviewing, shown, state, suggesting, watch } from "./state.js";
 
 const MOST_TAGS = 200; // more would bury the picture
 
@@ -18,10 +19,10 @@ watch(["status"], () => {
   if (!$("pattern")) $("defs").append(...state.status.palette.map(hatch));
 });
 
-watch(["image"], () => {
+watch(["image", "display"], () => {
   const { image } = state;
   const picture = $("#picture");
-  const href = image ? `api/images/${image.key}/picture?version=${image.stamp}` : null;
+  const href = image ? `api/images/${image.key}/picture?version=${image.stamp}${layersQuery()}` : null;
   if (href === picture.getAttribute("href")) return;
   // A new element, or the last image would stay under this one's outlines while it loads.
   const size = { width: image?.width, height: image?.height };
@@ -32,7 +33,7 @@ watch(["image", "problem", "current", "stale"], () => {
   const notice = $("#notice");
   notice.hidden = Boolean(state.image) && !state.stale;
   notice.className = state.problem ? "problem" : "waiting";
-  const busy = reviewing() && state.status.model ? "Finding the objects…" : "Opening…";
+  const busy = suggesting() && state.status.model ? "Finding the objects…" : "Opening…";
   $("b", notice).textContent = state.problem ? "This image cannot be shown" : busy;
   $("p", notice).textContent = sentence(state.problem ?? "");
 });
@@ -44,7 +45,12 @@ function part(object, kind, ...children) {
 }
 
 const seen = (object) =>
-  part(object, "seen", svg("path", { class: "halo", d: object.visible }), svg("path", { d: object.visible }));
+  part(
+    object,
+    object.own || reviewing() ? "seen" : "seen suggested",
+    svg("path", { class: "halo", d: object.visible }),
+    svg("path", { d: object.visible }),
+  );
 
 /** Once all that lay over an object is peeled away, its hidden part is filled in like the rest. */
 function hidden(object) {
@@ -53,18 +59,31 @@ function hidden(object) {
   return part(object, bared ? "unseen bared" : "unseen", svg("path", { d: object.hidden, fill }));
 }
 
-function tag(object) {
-  const text = `${object.number}${object.own ? " ✓" : ""}`;
+function tag(object, unsure) {
+  const text = [object.number, object.own && "✓", unsure && "?"].filter(Boolean).join(" ");
   const width = 10 + 7 * text.length;
   const pill = svg("rect", { x: -width / 2, y: -8, width, height: 16, rx: 8 });
   const [x, y] = object.tag;
-  return part(object, "tag", svg("g", { "--x": `${x + 0.5}px`, "--y": `${y + 0.5}px` }, pill, svg("text", {}, text)));
+  return part(
+    object,
+    unsure ? "tag unsure" : "tag",
+    svg("g", { "--x": `${x + 0.5}px`, "--y": `${y + 0.5}px` }, pill, svg("text", {}, text)),
+  );
 }
 
 watch(["image", "minScore", "peel", "step", "classes"], () => {
   // The smaller lie on top, so that one inside another can still be picked.
-  const objects = shown().sort((a, b) => b.row.whole_area - a.row.whole_area);
+  const objects = shown().toSorted((a, b) => b.row.whole_area - a.row.whole_area);
   const left = objects.filter(({ layer }) => layer >= state.peel);
-  const tagged = reviewing() && left.length <= MOST_TAGS ? left : [];
-  $("#shapes").replaceChildren(...objects.map(seen), ...left.filter((o) => o.hidden).map(hidden), ...tagged.map(tag));
+  const unsure = doubtful();
+  const tagged = reviewing() && left.length <= MOST_TAGS ? left.filter((object) => !unsure.includes(object)) : [];
+  // A doubtful result under the score is not counted, and is shown only so that it can be ruled on.
+  const asked = unsure.filter(({ number }) => !number).map((o) => part(o, "asked", svg("path", { d: o.visible })));
+  $("#shapes").replaceChildren(
+    ...asked,
+    ...objects.map(seen),
+    ...left.filter((object) => object.hidden).map(hidden),
+    ...tagged.map((object) => tag(object, false)),
+    ...unsure.map((object) => tag(object, true)),
+  );
 });

@@ -1,10 +1,10 @@
 // The third step's panel: the two sliders, and the verdicts on an object and on the image.
 
-import { accept, command, mayFinish, remove, stackedWith, swap, toggleFinished } from "./actions.js";
+import { accept, mayFinish, merge, remove, setting, stackedWith, swap, toggleFinished } from "./actions.js";
+import { classMenu } from "./classes.js";
 import { $, counted, figure, html } from "./dom.js";
-import { openAt } from "./images.js";
-import { classMenu } from "./outline.js";
-import { chosen, colourOf, linked, shown, state, update, watch } from "./state.js";
+import { openUnfinished } from "./images.js";
+import { chosen, colourOf, linked, reviewing, shown, state, suggesting, update, watch } from "./state.js";
 
 watch(["status", "image", "minScore", "peel"], () => {
   const { model, loading, lowestScore } = state.status;
@@ -22,9 +22,9 @@ watch(["status", "image", "minScore", "peel"], () => {
 
 $("#score").oninput = ({ target }) => {
   update({ minScore: target.valueAsNumber });
-  if (!chosen()) update({ selected: null });
+  update({ selected: state.selected.filter((key) => shown().some((object) => object.key === key)) });
 };
-$("#score").onchange = ({ target }) => command("score", { score: target.valueAsNumber });
+$("#score").onchange = ({ target }) => setting("The score", "score", { score: target.valueAsNumber });
 $("#peel").oninput = ({ target }) => update({ peel: target.valueAsNumber });
 
 function areaLine({ whole_area, whole_area_low, whole_area_high, unit }) {
@@ -43,29 +43,46 @@ function verdicts(object) {
     );
     return linked(button, [other.key]);
   });
-  const name = state.classes.length > 1 ? classMenu(object) : html("span", {}, object.label);
+  const name = state.classes.length > 1 ? classMenu([object.key], object.label) : html("span", {}, object.label);
   const swatch = html("i", { class: "swatch", "--colour": colourOf(object) });
   return [
-    html("h3", {}, swatch, html("b", {}, String(object.number)), name, html("small", {}, areaLine(object.row))),
+    html("h3", {}, swatch, html("b", {}, String(object.number ?? "?")), name, html("small", {}, areaLine(object.row))),
     html(
       "div",
       { class: "verdicts" },
       html("button", { title: "Keep it, and teach from it (A)", disabled: object.own, onclick: accept }, "Accept"),
       html("button", { title: "Mend it with the brush (B)", onclick: () => update({ tool: "brush" }) }, "Repair"),
-      html("button", { title: "Teach that no object is here (Delete)", onclick: () => remove() }, "Delete"),
+      html("button", { title: "Draw a line across it (K)", onclick: () => update({ tool: "split" }) }, "Split"),
+      html("button", { title: "Remove it (Delete)", onclick: () => remove() }, "Delete"),
     ),
     html("div", { class: "swaps" }, html("small", {}, swaps.length ? "Swap depth with" : ""), swaps),
   ];
 }
 
-watch(["image", "selected", "minScore", "classes"], () => {
+const verdictsOnSeveral = () => [
+  html(
+    "h3",
+    {},
+    html("b", {}, counted(state.selected.length, "object")),
+    state.classes.length > 1 && classMenu(state.selected),
+  ),
+  html(
+    "div",
+    { class: "verdicts" },
+    html("button", { title: "Keep them (A)", disabled: !suggesting(), onclick: accept }, "Accept"),
+    html("button", { title: "Make one object of them (M)", onclick: merge }, "Merge"),
+    html("button", { title: "Remove them (Delete)", onclick: () => remove() }, "Delete"),
+  ),
+];
+
+watch(["image", "selected", "minScore", "classes", "step"], () => {
+  const words = "Select an object, or drag over several, to accept or correct them. Start with those marked “?” (N).";
   const object = chosen();
-  const help = html(
-    "p",
-    { class: "note" },
-    "Select an object to accept, repair, delete or reorder it. Outline a missed one with the Click tool.",
-  );
-  $("#chosen").replaceChildren(...(object ? verdicts(object) : [help]));
+  const parts =
+    state.selected.length > 1 ? verdictsOnSeveral() : object ? verdicts(object) : [html("p", { class: "note" }, words)];
+  $("#chosen").replaceChildren(...parts);
+  $(`[data-panel="${reviewing() ? "review" : "outline"}"] .verdict-place`).append($("#chosen"));
+  $("#chosen").hidden = !reviewing() && !state.image?.model && state.selected.length < 2;
 });
 
 watch(["image", "minScore", "stale", "status"], () => {
@@ -78,11 +95,9 @@ watch(["image", "minScore", "stale", "status"], () => {
   $("#finish").classList.toggle("primary", !state.image?.finished);
 });
 
-/** Finished images go to the end of the list, so its first is always the next to look at. */
 export async function finishAndGoOn() {
   const key = state.current;
-  await toggleFinished();
-  if (state.step === "review" && state.status.model && key === state.current && state.image?.finished) openAt(0);
+  if ((await toggleFinished()) && state.step === "review" && key === state.current) await openUnfinished();
 }
 
 $("#finish").onclick = finishAndGoOn;

@@ -13,7 +13,8 @@ export async function request(path, body) {
   if (offline) throw new Error("The server cannot be reached.");
   if (response.ok) return response;
   const answer = await response.json().catch(() => ({}));
-  throw new Error(answer.detail ?? "wholeshape failed; the terminal says why.");
+  const refusal = response.status < 500; // it would be refused again, whereas a full disk may pass
+  throw Object.assign(new Error(answer.detail ?? "wholeshape failed; the terminal says why."), { refusal });
 }
 
 export const ask = async (path, body) => (await request(path, body)).json();

@@ -15,6 +15,8 @@ function advice({ teaching, model }, count) {
   if (!count) return "Outline some objects first.";
   if (count < ENOUGH)
     return `It can start from ${counted(count, "outline")}, but ${ENOUGH} to 50 give a far better model.`;
+  if (model?.draft)
+    return "The suggestions so far are from a quick draft. This makes the full model, in a few minutes.";
   return model ? "Teaching again takes in your corrections." : "This takes a few minutes, and you can go on working.";
 }
 
@@ -33,9 +35,9 @@ watch(["status"], () => {
   Object.assign($("#teach"), {
     hidden: Boolean(teaching),
     disabled: !count,
-    textContent: model ? "Teach again" : "Teach",
+    textContent: model && !model.draft ? "Teach again" : "Teach",
   });
-  $("#teach").classList.toggle("primary", !model);
+  $("#teach").classList.toggle("primary", !model || model.draft);
   $("#teach-note").textContent = advice(status, count);
   Object.assign($("#teach-error"), { hidden: !error, textContent: sentence(error ?? "") });
 
@@ -54,13 +56,14 @@ watch(["status"], () => {
 });
 
 watch(["status"], () => {
-  const { teaching, model, loading, error, images } = state.status;
+  const { teaching, learning, model, loading, error, images } = state.status;
   const searching = model && !error && model.searched < images;
-  $("#activity").hidden = !(teaching || searching || loading);
-  $("#activity span").textContent = teaching ? "Teaching" : loading ? "Loading the model" : "Finding objects";
+  $("#activity").hidden = !(teaching || learning || searching || loading);
+  const doing = [teaching && "Teaching", loading && "Loading", learning && "Learning", "Finding objects"];
+  $("#activity span").textContent = doing.find(Boolean);
   setProgress(
     $("#activity progress"),
-    ...(teaching ? [teaching.done, teaching.total] : [model?.searched, model && images]),
+    ...(teaching ? [teaching.done, teaching.total] : [model?.searched, model && !learning && images]),
   );
 });
 

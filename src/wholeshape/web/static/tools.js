@@ -1,9 +1,10 @@
 // The tools, and what the pointer does with each.
 
-import { edit, historyOf, redo, select, undo } from "./actions.js";
+import { edit, redo, select, steps, undo } from "./actions.js";
 import { $, html, icon, svg } from "./dom.js";
+import { isRepeat } from "./presses.js";
 import { ask, complain } from "./server.js";
-import { colourOf, state, update, watch } from "./state.js";
+import { colourOf, shown, state, update, watch } from "./state.js";
 import { inSight, onCanvas, onImage, pan, view } from "./viewport.js";
 
 const DRAG = 4; // screen pixels that a click may slip
@@ -15,7 +16,7 @@ export const TOOLS = {
     "V",
     "Select",
     "M5 3v13l3.5-3.5L11 18l2-1-2.5-5.3H15z",
-    "Click an object to select it. Drag to pan, scroll to zoom.",
+    "Click an object, or drag over several. Hold Space to pan, scroll to zoom.",
   ],
   click: [
     "C",
@@ -43,13 +44,20 @@ export const TOOLS = {
     "Paint where the selected object goes on behind something.",
   ],
   erase: ["X", "Erase", "m8 17-5-5 9-9 6 6-8 8zm-1-9 6 6m-5 3h9", "Drag to erase from the selected object."],
+  split: [
+    "K",
+    "Split",
+    "M10 2v16M7 5a5 5 0 0 0 0 10m6-10a5 5 0 0 1 0 10",
+    "Draw a line across the selected object to make two of it.",
+  ],
 };
 const PAINTS = ["brush", "hidden", "erase"];
+const newKey = () => crypto.randomUUID().slice(0, 13);
+const single = () => (state.selected.length === 1 ? state.selected[0] : null);
 
 const canvas = $("#canvas");
 let gesture = null;
 let spaceHeld = false;
-let lastClick = null;
 
 export function holdSpace(held) {
   spaceHeld = held;
@@ -58,9 +66,9 @@ export function holdSpace(held) {
 
 /** The selected object's key, or a new key and its class. */
 function subject(fresh) {
-  if (!fresh) return { key: state.selected };
-  select(crypto.randomUUID().slice(0, 13));
-  return { key: state.selected, label: state.label };
+  if (!fresh) return { key: single() };
+  select(newKey());
+  return { key: single(), class_id: state.label };
 }
 
 function sketched(element, saving) {
@@ -71,26 +79,27 @@ function sketched(element, saving) {
 const needsObject = () => complain(new Error("Select an object first."));
 
 function click({ event, under }) {
+  if (isRepeat()) return;
   const place = onCanvas(event);
   const [x, y] = onImage(place);
   const inside = x >= -0.5 && y >= -0.5 && x < state.image.width - 0.5 && y < state.image.height - 0.5;
   const tool = event.button === 2 || event.altKey ? "remove" : event.shiftKey ? "add" : state.tool;
+  if (state.tool === "select" && event.shiftKey)
+    return select(...new Set(state.selected).symmetricDifference(new Set([under])));
   if (tool === "select" || !inside || (tool === "click" && under)) return select(under);
-  if (tool === "remove" && !state.selected) return needsObject();
-  if (state.pending && lastClick && Math.hypot(place[0] - lastClick[0], place[1] - lastClick[1]) < DRAG) return;
-  lastClick = place; // the second half of a double click would outline the object twice
+  if (tool === "remove" && !single()) return needsObject();
   const on = tool !== "remove";
-  const saving = edit({ kind: "click", x, y, on, view: inSight(), ...subject(tool === "click" || !state.selected) });
+  const saving = edit({ kind: "click", x, y, on, view: inSight(), ...subject(tool === "click" || !single()) });
   sketched(svg("circle", { class: on ? "on" : "off", cx: x + 0.5, cy: y + 0.5, r: 6 / view.zoom }), saving);
 }
 
 function beginStroke(event) {
   const mode = event.button === 2 || event.altKey ? "erase" : state.tool;
-  if (mode !== "brush" && !state.selected) return needsObject();
-  const whose = subject(!state.selected);
-  const radius = state.brush / 2 / view.zoom;
-  const colour =
-    mode === "erase" ? "#000" : colourOf({ ...whose, ...state.image.objects.find((o) => o.key === whose.key) });
+  if (mode !== "brush" && !single()) return needsObject();
+  const whose = subject(!single());
+  const radius = mode === "split" ? 1 : state.brush / 2 / view.zoom;
+  const colour = { erase: "#000", split: "#fff" }[mode] ?? colourOf(whose);
+  const kind = mode === "split" ? { kind: mode, new: newKey() } : { kind: "stroke", mode };
   const line = svg("polyline", { stroke: colour, "stroke-width": 2 * radius });
   const points = [];
   $("#sketch").append(line);
@@ -100,7 +109,38 @@ function beginStroke(event) {
     line.setAttribute("points", [points[0], ...points].map(([x, y]) => `${x + 0.5},${y + 0.5}`).join(" "));
   };
   move(event);
-  return { move, end: () => sketched(line, edit({ kind: "stroke", mode, points, radius, ...whose })) };
+  return { move, end: () => sketched(line, edit({ ...kind, points, radius, ...whose })) };
+}
+
+/** Selects the objects whose middles lie in a box. */
+function beginBox(event) {
+  const under = event.target.closest("[data-keys]")?.dataset.keys ?? null;
+  const [from, frame] = [onImage(onCanvas(event)), svg("rect")];
+  let box = null;
+  const move = (moved) => {
+    if (!box && Math.hypot(moved.clientX - event.clientX, moved.clientY - event.clientY) <= DRAG) return;
+    const to = onImage(onCanvas(moved));
+    box = [0, 1].map((axis) => [from[axis], to[axis]].sort((a, b) => a - b));
+    const [[left, right], [top, bottom]] = box;
+    for (const [name, value] of Object.entries({
+      x: left + 0.5,
+      y: top + 0.5,
+      width: right - left,
+      height: bottom - top,
+    }))
+      frame.setAttribute(name, value);
+    $("#sketch").append(frame);
+  };
+  const end = () => {
+    frame.remove();
+    if (!box) return click({ event, under });
+    const inside = shown().filter(
+      ({ tag, layer }) =>
+        layer >= state.peel && box.every(([low, high], axis) => low <= tag[axis] && tag[axis] <= high),
+    );
+    select(...new Set([...(event.shiftKey ? state.selected : []), ...inside.map(({ key }) => key)]));
+  };
+  return { move, end };
 }
 
 function beginDrag(event, mayClick) {
@@ -119,8 +159,11 @@ canvas.addEventListener("pointerdown", (event) => {
   if (!state.image || gesture) return;
   document.activeElement.blur();
   const panning = spaceHeld || event.button === 1;
-  gesture = !panning && PAINTS.includes(state.tool) ? beginStroke(event) : beginDrag(event, !panning);
+  if (panning) gesture = beginDrag(event, false);
+  else if ([...PAINTS, "split"].includes(state.tool)) gesture = beginStroke(event);
+  else gesture = state.tool === "select" && event.button === 0 ? beginBox(event) : beginDrag(event, true);
   if (gesture) canvas.setPointerCapture(event.pointerId);
+  update({ gesture: Boolean(gesture) }); // a stroke belongs to the image that it began on, so keys wait until it ends
 });
 canvas.addEventListener("pointermove", (event) => {
   const [x, y] = onCanvas(event);
@@ -132,12 +175,10 @@ for (const ending of ["pointerup", "pointercancel"]) {
     const ended = gesture;
     gesture = null;
     ended?.end();
+    update({ gesture: false });
   });
 }
 canvas.addEventListener("contextmenu", (event) => event.preventDefault());
-
-/** A stroke belongs to the image that it began on, so keys wait until it ends. */
-export const gesturing = () => Boolean(gesture);
 
 $("#tools").append(
   ...Object.entries(TOOLS).map(([tool, [key, name, path]]) =>
@@ -163,10 +204,9 @@ watch(["tool", "brush", "status"], () => {
   $("#hint").textContent = TOOLS[state.tool][3];
 });
 
-watch(["pending", "current"], () => {
-  const history = historyOf(state.current);
-  $("#undo").disabled = !history.undo.length;
-  $("#redo").disabled = !history.redo.length;
+watch(["pending", "refused", "status"], () => {
+  $("#undo").disabled = !steps.undo.length;
+  $("#redo").disabled = !steps.redo.length;
 });
 
 // The image is analysed while the user is still looking at it, so that the first click is as quick as the rest.

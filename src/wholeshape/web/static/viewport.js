@@ -70,13 +70,16 @@ function reveal([top, left, bottom, right]) {
   pan((x - (left + right) / 2) * view.zoom, (y - (top + bottom) / 2) * view.zoom);
 }
 
+// The frames of one film keep the same view.
 watch(["image"], () => {
-  if (state.image && framed !== state.image.stamp) fit();
-  framed = state.image?.stamp;
+  if (!state.image) return;
+  const { file, width, height } = state.image;
+  if (framed !== `${file} ${width} ${height}`) fit();
+  framed = `${file} ${width} ${height}`;
 });
 
 watch(["selected"], () => {
-  const object = state.image?.objects.find(({ key }) => key === state.selected);
+  const object = state.image?.objects.find(({ key }) => key === state.selected[0]);
   if (object) reveal(object.box);
 });
 
