@@ -9,11 +9,13 @@ import argparse
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from bench import show
+from scipy.ndimage import gaussian_filter
 from skimage.segmentation import chan_vese
 
 from wholeshape.analysis.evaluation.evaluate import evaluate
@@ -32,6 +34,7 @@ METHODS = {
     "no SP": (BoltzmannPrior, "no SP"),
     "SP (single)": (BoltzmannPrior, "SP (single)"),
     "SP (multi)": (BoltzmannPrior, "SP (multi)"),
+    "SP (multi) without Algorithm 1": (BoltzmannPrior, "poses only"),
     "Default": (LearnedPrior, "SP (multi)"),
 }
 HIDDEN_SHARES = (0.05, 0.2, 0.4, 0.6, 0.8)
@@ -44,6 +47,11 @@ def milliseconds(call: Callable[[Image], object], examples: Sequence[Example]) -
     for example in examples:
         call(example.image)
     return 1000 * (time.perf_counter() - start) / len(examples)
+
+
+def degraded(example: Example, blur: float, noise: float, rng: np.random.Generator) -> Example:
+    pixels = rng.normal(gaussian_filter(example.image.pixels.astype(float), (blur, blur, 0)), noise)
+    return replace(example, image=Image(pixels.round().clip(0, 255).astype(np.uint8), example.image.name))
 
 
 def by_hidden_share(examples: Sequence[Example], scenes: Sequence[Scene], ious: dict[float, list[float]]) -> None:
@@ -61,22 +69,28 @@ def main() -> None:
     parser.add_argument("--suites", nargs="+", choices=SUITES, default=SUITES)
     parser.add_argument("--effort", choices=STEPS, default="normal")
     parser.add_argument("--limit", type=int, help="score only the first scenes of each test")
+    parser.add_argument("--paper-only", action="store_true", help="leave out the default prior")
+    parser.add_argument("--noise", type=float, default=0, help="the deviation of noise to add, in grey levels")
+    parser.add_argument("--blur", type=float, default=0, help="the deviation of a blur before it, in pixels")
     options = parser.parse_args()
+    methods = {name: way for name, way in METHODS.items() if way[0] is BoltzmannPrior or not options.paper_only}
 
-    tables = {name: {"Method": name} for name in METHODS}
-    ious = {name: defaultdict(list) for name in METHODS}
+    tables = {name: {"Method": name} for name in methods}
+    ious = {name: defaultdict(list) for name in methods}
     checks, timings = [], []
     for suite in options.suites:
         folder = options.data / f"layers-{suite}"
         training_set = prepare(read_examples(folder / "shapes")[0], options.effort)
         tests = [read_examples(folder / f"test{count}.json")[0][: options.limit] for count in (2, 3)]
+        rng = np.random.default_rng(0)
+        tests = [[degraded(example, options.blur, options.noise, rng) for example in test] for test in tests]
         priors, teaching = {}, {}
-        for kind in BoltzmannPrior, LearnedPrior:
+        for kind in dict.fromkeys(kind for kind, _ in methods.values()):
             start = time.perf_counter()
             priors[kind] = kind.fit(training_set, np.random.default_rng(0), silent)
             teaching[kind] = time.perf_counter() - start
         peer = milliseconds(lambda image: chan_vese(image.pixels[..., 0]), tests[1][:TIMED])
-        for name, (kind, setting) in METHODS.items():
+        for name, (kind, setting) in methods.items():
             layers = partial(find_layers, prior=priors[kind], traits=training_set.traits, setting=setting)
             results = [[layers(example.image) for example in test] for test in tests]
             two, three = map(evaluate, tests, results, strict=True)

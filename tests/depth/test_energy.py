@@ -52,15 +52,13 @@ def test_running_products_give_equation_10(rng):
         assert np.allclose(cost, (misfit[i] - phi)[boxes[i].slices], atol=1e-5)
 
 
-@pytest.mark.parametrize("occlusion", [True, False])
-def test_only_the_occlusion_aware_energy_lets_the_prior_fill_what_is_covered(occlusion):
+def test_the_prior_fills_what_is_covered_and_nothing_that_shows_otherwise():
     u = np.zeros((30, 30), np.float32)
     u[5:25, 5:15], u[:, 15:20] = 5, 10
     box, wanted = Box.of(u.shape), np.full(u.shape, -2, np.float32)
     wanted[5:25, 5:25] = 2
     prior = Expectation(Window.of(box), wanted, wanted, 0.0)
     regions = [Region((u == 10).astype(np.float32), box, 10), Region((u == 5).astype(np.float32), box, 5, prior)]
-    front, back = (region.q > 0.5 for region in minimise(Field(u, 0.0), regions, occlusion))
+    front, back = (region.q > 0.5 for region in minimise(Field(u, 0.0), regions))
     assert np.array_equal(front, u == 10)
-    assert back[6:24, 5:15].all() and not back[:, 20:].any()
-    assert back[6:24, 15:19].mean() == occlusion
+    assert back[6:24, 5:19].all() and not back[:, 20:].any()

@@ -14,6 +14,9 @@ from wholeshape.demonstration import gallery
 from wholeshape.depth.segmentation import find_layers
 from wholeshape.priors.boltzmann import prior as boltzmann
 from wholeshape.priors.learned import prior as learned
+from wholeshape.priors.learned.exemplars import Exemplars
+from wholeshape.priors.shapes import ShapeSet
+from wholeshape.priors.view import View
 from wholeshape.teaching.prepare import prepare
 
 
@@ -120,7 +123,7 @@ def test_occlusion_awareness_beats_the_papers_baselines(paper):
             scene = find_layers(example.image, paper.prior, paper.traits, setting=setting)
             ious += [max(thing.whole.iou(outline.mask) for thing in scene) for outline in example.outlines[1:]]
         scores[setting] = np.mean(ious)
-    assert scores["no SP"] <= scores["SP (single)"] < scores["SP (multi)"] - 0.03
+    assert scores["no SP"] + 0.05 < scores["SP (single)"] < scores["SP (multi)"]
 
 
 @pytest.mark.parametrize("kind", [boltzmann.BoltzmannPrior, learned.LearnedPrior])
@@ -134,3 +137,13 @@ def test_one_prior_names_several_classes(kind, training_set, fish, rng, monkeypa
     image = Image(painted(30, (star, 220), (fish(80, 80), 120)).astype(np.uint8))
     scene = find_layers(image, kind.fit(both, rng, silent), both.traits)
     assert [thing.label for thing in scene] == ["starfish", "fish"]
+
+
+def test_a_part_of_a_known_class_is_completed_from_that_class_s_shapes(training_set, rng):
+    stars = [Mask.from_array(shape) for shape in gallery.silhouettes(8, label="starfish")]
+    both = prepare([*training_set.examples[:8], *(Example(None, (Outline(star, "starfish"),)) for star in stars)])
+    exemplars = Exemplars.of(ShapeSet.of(both), rng)
+    glimpse = Mask.from_crop(np.ones((12, 12), bool), 90, 90, (200, 200))
+    for label in "fish", "starfish":
+        matches = exemplars.search(View.of(glimpse, 50, [Mask.full((200, 200)) - glimpse], label=label), 16)
+        assert {exemplars.labels[index // 2] for index in matches.indices} == {label}

@@ -9,6 +9,7 @@ from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask
 from wholeshape.demonstration import gallery
 from wholeshape.formats.read import read_examples
+from wholeshape.priors.shapes import ShapeSet
 from wholeshape.teaching.prepare import prepare
 from wholeshape.teaching.report import report
 from wholeshape.teaching.traits import share_alone
@@ -100,3 +101,11 @@ def test_only_a_fully_outlined_image_shows_that_objects_stand_alone():
     example = Example(Image(np.zeros(FRAME)), outlines)
     assert share_alone([example]) == 0.5
     assert share_alone([example, replace(example, partial=True)]) == 0.25
+
+
+def test_bare_silhouettes_among_photos_set_no_size():
+    photos = gallery.scenes(2, objects=(1, 1))
+    giants = [Example(None, (Outline(Mask.from_array(shape), "fish"),)) for shape in gallery.silhouettes(5, size=300)]
+    alone, mixed = prepare(photos), prepare([*photos, *giants])
+    assert mixed.traits.sizes == alone.traits.sizes
+    assert ShapeSet.of(mixed).size == pytest.approx(ShapeSet.of(alone).size)

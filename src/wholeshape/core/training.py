@@ -43,6 +43,8 @@ class Silhouette:
     mask: Mask
     unseen: Mask
     label: str
+    scaled: bool = True
+    """False for a bare silhouette among outlines on images, whose size is arbitrary."""
 
     @property
     def intact(self) -> bool:

@@ -70,36 +70,30 @@ def data_costs(field: Field, regions: Sequence[Region]) -> list[Grid]:
     return costs[::-1]
 
 
-def sweep(field: Field, regions: Sequence[Region], occlusion: bool = True) -> list[Region]:
+def sweep(field: Field, regions: Sequence[Region]) -> list[Region]:
     """Line 5 of Algorithm 1 for each region in turn: minimise ⟨r, q⟩ + ν‖∇q‖_e, with r = V·cost − μ·(W̃¹h¹ + b).
 
-    V = Π(1 − q_j) over the regions in front is the chance that a pixel of this region would show. Without
-    `occlusion`, V is 1 and the regions in front compete for the pixel like any other, which is "SP (single)".
+    V = Π(1 − q_j) over the regions in front is the chance that a pixel of this region would show.
     """
     around = Box.around(region.box for region in regions)
-    open_, ahead = np.ones(around.shape, np.float32), np.zeros(around.shape, np.float32)
+    open_ = np.ones(around.shape, np.float32)
     solved = []
     for region, cost in zip(regions, data_costs(field, regions), strict=True):
         box, place = region.box, region.box.within(around)
         r = open_[place] * cost
-        if not occlusion:
-            misfit = field.misfit(box, region.level)
-            r += (1 - open_[place]) * misfit - ahead[place]
         if region.expectation is not None:
             r -= MU * region.expectation.covered_over(box)
         q = split_bregman(r, NU * field.edge_weight(box), region.q)
-        if not occlusion:
-            ahead[place] += open_[place] * q * misfit
         open_[place] *= 1 - q
         solved.append(replace(region, q=q))
     return solved
 
 
-def minimise(field: Field, regions: Sequence[Region], occlusion: bool = True) -> list[Region]:
+def minimise(field: Field, regions: Sequence[Region]) -> list[Region]:
     """Algorithm 1: alternate between the regions and the hidden units of their priors, until little changes."""
     current = list(regions)
     for _ in range(MOST_SWEEPS):
-        solved = sweep(field, current, occlusion)
+        solved = sweep(field, current)
         change = sum(float(np.abs(new.q - old.q).sum()) for new, old in zip(solved, current, strict=True))
         current = [_revised(region) for region in solved]
         if change <= EPSILON * sum(float(region.q.sum()) for region in solved):

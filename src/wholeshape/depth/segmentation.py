@@ -23,8 +23,9 @@ from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import Expectation, View
 from wholeshape.priors.window import Grid
 
-Setting = Literal["no SP", "SP (single)", "SP (multi)"]
-"""The paper's method and its two baselines: with no shape prior, and with a prior but no regard for occlusion."""
+Setting = Literal["no SP", "SP (single)", "SP (multi)", "poses only"]
+"""The paper's method; its two baselines, with no shape prior and with each object alone against the rest of the image;
+and the method without Algorithm 1."""
 
 # Compression makes the edges of an 8-bit picture ring by about this share of its range, though the rest is clean.
 RINGING = 0.015
@@ -56,7 +57,7 @@ def _objects(
     size = expected_size([mask for mask in masks if mask.area >= TELLING * largest], prior, traits)
     objects = group(masks, nearer, size, prior)
     visible = [Mask.union([masks[k] for k in members], masks[0].frame) for members in objects]
-    parts = [Part(mask, label=traits.labels[0]) for mask in visible]
+    parts = [Part(mask, label=traits.labels[0] if len(traits.labels) == 1 else "") for mask in visible]
     return parts, [members[0] for members in objects], expected_size(visible, prior, traits)
 
 
@@ -74,29 +75,29 @@ def _flat(levels: Levels, prior: Prior, traits: Traits, setting: Setting) -> lis
     parts, own = [parts[k] for k in order], [intensities[seeds[k]] for k in order]
     crowd = Crowd.of([part.visible for part in parts], size, seams=False)
     front = [[j for j in near if own[j] > own[k]] for k, near in enumerate(crowd.near)]
-    views = (crowd.view(k, covers if setting == "SP (multi)" else ()) for k, covers in enumerate(front))
+    # With two phases nothing is known of depth. All the rest is background to the pose, and the shape may go anywhere.
+    covers = [[] for _ in parts] if setting == "no SP" else crowd.near if setting == "SP (single)" else front
+    views = (crowd.view(k, () if setting == "SP (single)" else some) for k, some in enumerate(covers))
     expectations = list(in_batches(views, prior))
     shapes: Sequence[Mask | None] = [None] * len(parts)
-    if setting == "no SP":
-        front = [[] for _ in parts]
-    elif any(expectation.revise for expectation in expectations):
-        shapes, expectations = _solved(levels.field, parts, own, expectations, occlusion=setting == "SP (multi)")
+    if setting in ("SP (single)", "SP (multi)") and any(expectation.revise for expectation in expectations):
+        shapes, expectations = _solved(levels.field, parts, own, expectations, together=setting == "SP (multi)")
     things = []
     for k, (part, shape, expectation) in enumerate(zip(parts, shapes, expectations, strict=True)):
-        belief = hidden_belief(part, expectation, crowd.masks(front[k]))
+        belief = hidden_belief(part, expectation, crowd.masks(covers[k]))
         hidden = None if shape is None else shape & belief.above(0)
         things.append(thing(part, belief, expectation.mismatch, k + 1, prior.calibration, hidden))
     return things
 
 
 def _solved(
-    field: Field, parts: Sequence[Part], levels: Sequence[float], expectations: Sequence[Expectation], occlusion: bool
+    field: Field, parts: Sequence[Part], levels: Sequence[float], expectations: Sequence[Expectation], together: bool
 ) -> tuple[list[Mask], list[Expectation]]:
     """Algorithm 1, from the visible parts and from what the prior expects behind the nearer ones."""
     frame, regions = parts[0].visible.frame, []
     for part, level, expectation in zip(parts, levels, expectations, strict=True):
         box = Box.around([part.visible.box, expectation.window.box]) & Box.of(frame)
         regions.append(Region(part.visible.window(box).astype(np.float32), box, level, expectation))
-    regions = minimise(field, regions, occlusion)
+    regions = minimise(field, regions) if together else [minimise(field, [region])[0] for region in regions]
     shapes = [Belief(region.q, region.box, frame).above() for region in regions]
     return shapes, [region.expectation for region in regions if region.expectation]

@@ -95,8 +95,9 @@ class ShapeSet:
         sizes = [
             s.size * max(taught.mask.box.shape) for s, taught in zip(shapes, training_set.silhouettes, strict=True)
         ]
-        logs = np.log(np.clip(sizes, *training_set.traits.sizes))[_models(shapes)]
-        length = float(np.median([max(taught.mask.box.shape) for taught in training_set.silhouettes]))
+        scaled = [k for k, taught in enumerate(training_set.silhouettes) if taught.scaled]
+        logs = np.log(np.clip(sizes, *training_set.traits.sizes))[sorted({*_models(shapes)} & {*scaled}) or scaled]
+        length = float(np.median([max(training_set.silhouettes[k].mask.box.shape) for k in scaled]))
         return cls(
             shapes,
             float(np.exp(np.median(logs))),

@@ -42,11 +42,12 @@ def prepare(
     whole = any(outline.whole for example in examples for outline in example.outlines)
     if see_through is None:
         see_through = whole and traits.are_see_through(examples)
-    shapes = tuple(shape for example in examples for shape in silhouettes(example))
+    photos = any(example.shows_objects for example in examples)
+    shapes = tuple(replace(s, scaled=e.image is not None or not photos) for e in examples for s in silhouettes(e))
     concluded = Traits(
         labels=tuple(sorted({outline.label for outline in outlines})),
-        sizes=(float(size[0]), float(size[1])) if size else _size_range(shapes),
-        any_size=size is None and not any(example.shows_objects for example in examples),
+        sizes=(float(size[0]), float(size[1])) if size else _size_range([shape for shape in shapes if shape.scaled]),
+        any_size=size is None and not photos,
         whole_masks=whole,
         see_through=see_through,
         rotate=traits.turn_freely(outlines) if rotate is None else rotate,

@@ -74,7 +74,7 @@ def test_it_finds_by_shape_alone_in_a_grey_image(finder, scene):
 
 
 def test_it_searches_rotation_where_objects_turn(scene):
-    turning = taught(scenes(6, 0), rotate=True)
+    turning = taught([Example(None, e.outlines) for e in scenes(3, 0)], rotate=True, size=(40, 40))
     assert best_iou(turning, np.rot90(scene[0]), Mask.from_array(np.rot90(scene[1]))) > 0.7
 
 
@@ -97,7 +97,7 @@ def test_one_example_is_enough_to_start():
 def test_each_class_gets_its_name():
     both = taught([*scenes(3, 0), *scenes(3, 1, labels=("starfish",))], rotate=False)
     for name in ("fish", "starfish"):
-        assert {p.label for p in both.propose(scenes(1, 9, labels=(name,))[0].image.rgb(), 0.5)} == {name}
+        assert [p.label for p in both.propose(scenes(1, 9, labels=(name,))[0].image.rgb(), 0.5)] == [name]
 
 
 def test_no_object_gives_no_object(finder):

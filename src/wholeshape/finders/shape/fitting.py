@@ -72,10 +72,11 @@ def _teach_class(
     own = [j for j, silhouette in enumerate(training_set.silhouettes) if silhouette.label == label]
     most = FEWEST_EXEMPLARS if traits.rotate else max(FEWEST_EXEMPLARS, MOST_EXEMPLARS // len(traits.labels))
     exemplars, chosen = choose([training_set.silhouettes[j] for j in own], most, traits.rotate, rng)
-    sizes = np.array([silhouette.mask.size for silhouette in training_set.silhouettes])
+    scaled = [silhouette for silhouette in training_set.silhouettes if silhouette.scaled]
+    sizes, own_sizes = [s.mask.size for s in scaled], [s.mask.size for s in scaled if s.label == label]
     low, high = traits.sizes
-    if len(traits.labels) > 1 and sizes.min() <= low and high <= sizes.max():  # else the user gave other sizes
-        low, high = np.clip([sizes[own].min(), sizes[own].max()], low, high).tolist()
+    if len(traits.labels) > 1 and own_sizes and min(sizes) <= low and high <= max(sizes):  # else the user gave others
+        low, high = np.clip([min(own_sizes), max(own_sizes)], low, high).tolist()
     spans = None if traits.any_size else (low * exemplars.stretch, high * exemplars.stretch)
     return Taught(label, exemplars, posterior(*counts), spans), [own[j] for j in chosen]
 

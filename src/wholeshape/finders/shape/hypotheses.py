@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from wholeshape.core.jit import kernel
 from wholeshape.core.masks import Box
 from wholeshape.finders.shape.boundaries import across, tangents
+from wholeshape.finders.shape.colour import evidence, histogram, posterior
 from wholeshape.finders.shape.coverage import Coverage, cover
 from wholeshape.finders.shape.exemplars import Exemplars
 from wholeshape.finders.shape.matching import CAP, CELL
@@ -17,6 +18,7 @@ from wholeshape.finders.shape.thsv import Colours
 from wholeshape.finders.shape.voting import Peak, Votes
 
 USUAL_HEIGHT = -8.0  # the log of a middling peak's
+ANY_REGION = 0.45  # the contrast that almost any region has, when it is judged by its own colours
 PLACED = 16  # of a hypothesis's strongest interpretations give its guess at the whole shape
 
 
@@ -56,9 +58,22 @@ def examine(
     agreed = _agreement(rim, distance, tangent, best.exemplar, to_model, centres, CAP)
     perimeters = exemplars.perimeters[best.exemplar] * [votes.poses[k].scale for k in best.pose]
     contour = (agreed / np.sqrt(perimeters * max(np.count_nonzero(rim), 1))).max()
-    inside, outside = (appearance[box.slices][side].sum() / max(side.sum(), 1) for side in (mask, ~mask))
-    measures = np.array([1, np.log(peak.height) - USUAL_HEIGHT, contour, inside - outside], float)
+    if np.ptp(appearance):
+        contrast = _contrast(appearance[box.slices], mask)
+    elif (near := colours[box.slices])[..., :2].any():
+        # Silhouettes teach no colours, but an object still has other ones than its surroundings.
+        contrast = (
+            _contrast(evidence(posterior(histogram(near, mask), histogram(near, ~mask)), near), mask) - ANY_REGION
+        )
+    else:
+        contrast = 0.0
+    measures = np.array([1, np.log(peak.height) - USUAL_HEIGHT, contour, contrast], float)
     return Hypothesis(box, coverage, odds, whole, measures)
+
+
+def _contrast(appearance: NDArray, mask: NDArray[np.bool_]) -> float:
+    inside, outside = (appearance[side].sum() / max(side.sum(), 1) for side in (mask, ~mask))
+    return float(inside - outside)
 
 
 @kernel(fastmath=True)

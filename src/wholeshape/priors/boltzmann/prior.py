@@ -94,7 +94,7 @@ class BoltzmannPrior:
     def _expect(self, view: View) -> Expectation:
         box, mirrored, mismatch = self._search(view)
         seen, free = self._observe(view, box[None], [mirrored])
-        field, h2 = self._settle(seen, free, SETTLE)
+        field, h2 = self._settle(seen, free, SETTLE, view.label)
         return self._answer(view.in_image(Window.of(box).padded(MARGIN)), mirrored, mismatch, field[0], h2)
 
     def _answer(self, window: Window, mirrored: bool, mismatch: float, field: Grid, h2: Grid) -> Expectation:
@@ -134,8 +134,8 @@ class BoltzmannPrior:
         which the shape that h² stands for contradicts what is seen, and by the class's size and aspect.
         """
         seen, free = self._observe(view, boxes, mirrored)
-        _, h2 = self._settle(seen, free, GLANCE)
-        shape = np.repeat(self.mean[None], len(boxes), 0)
+        _, h2 = self._settle(seen, free, GLANCE, view.label)
+        shape = np.repeat(self._mean_of(view.label)[None], len(boxes), 0)
         for _ in range(GLANCE):
             shape = sigmoid(self.machine.field(self.machine.first(self.machine.up(shape), h2)))
         heights, widths = (boxes[:, 2:] - boxes[:, :2]).T
@@ -156,15 +156,19 @@ class BoltzmannPrior:
         )
         return grids[:, SEEN], 1 - grids[:, SEEN] - grids[:, EMPTY]
 
-    def _settle(self, seen: Grid, free: Grid, rounds: int) -> tuple[Grid, Grid]:
+    def _settle(self, seen: Grid, free: Grid, rounds: int, label: str | None) -> tuple[Grid, Grid]:
         """Mean field over h¹, h² and the covered cells: the log-odds of v, and h²."""
-        shape, h2 = self.mean, None
+        shape, h2 = self._mean_of(label), None
         for _ in range(rounds):
             h1, h2 = self.machine.mean_field(seen + free * shape, h2, steps=1)
             field = self.machine.field(h1)
             shape = sigmoid(field)
         assert h2 is not None
         return field, h2
+
+    def _mean_of(self, label: str | None) -> Grid:
+        """The machine knows no classes, but it settles in the basin that it starts in."""
+        return self.class_means[list(self.labels).index(label)] if label and label in self.labels else self.mean
 
     @property
     def _fill(self) -> float:

@@ -86,8 +86,10 @@ class Exemplars:
         return np.ascontiguousarray(bits.T), self.log_aspects.repeat(2), fills
 
     def search(self, view: View, poses: int, without: Sequence[int] = ()) -> Matches:
-        """Try this many poses. Leaving out the exemplars of some sources makes those shapes strangers."""
+        """Try this many poses, of the view's own class if it has one. Leaving out some sources makes them strangers."""
         barred = (self.sources[:, None] == np.array(without)).any(1).repeat(2)
+        if view.label in self.labels and not (barred | self._others(view.label)).all():
+            barred |= self._others(view.label)
         barred &= not barred.all()
         seen, room = np.array(view.seen, float), np.array(view.room, float)
         energies, boxes, misses = _search(
@@ -101,6 +103,9 @@ class Exemplars:
         heights, widths = (boxes[:, 2:] - boxes[:, :2]).T
         stretches = np.maximum(abs(np.log(heights / widths) - self.log_aspects[nearest // 2]) - STRETCH, 0)
         return Matches(nearest, boxes, weights, float(weights @ (misses[nearest] / view.evidence + stretches / 2)))
+
+    def _others(self, label: str | None) -> NDArray[np.bool_]:
+        return (np.array(self.labels) != label).repeat(2)
 
     def label(self, matches: Matches) -> str:
         votes: Counter[str] = Counter()
