@@ -280,3 +280,40 @@ def test_the_released_folder_opens_whole(shared, tmp_path):
     assert [(e.outlines, e.partial, e.background) for e in after] == [
         (e.outlines, e.partial, e.background) for e in before
     ]
+
+
+def test_what_was_finished_before_any_model_is_completed_once(page, oracle, monkeypatch):
+    bar(page, "drawn", 45, 50, 49, 59)
+    page.edit("finish")
+    for _ in range(2):
+        page.teach()
+        assert [row["row"]["whole_area"] for row in page.objects()] == [70]
+        monkeypatch.setattr(oracle, "complete", lambda self, image, outlines: to_scene(image, outlines))
+
+
+def test_a_deleted_duplicate_stays_deleted_under_the_next_model(twins):
+    twins.edit("delete", key=max(keys(twins)))
+    twins.teach()
+    assert len(twins.objects()) == 3
+
+
+@pytest.mark.parametrize("kind", ["accept", "delete"])
+def test_a_verdict_is_undone_after_a_new_model(taught, kind):
+    token = taught.edit(kind, key=keys(taught)[2])["undo"]
+    taught.teach()
+    taught.revert(token)
+    assert [row["own"] for row in taught.objects()] == [False] * 3
+
+
+def test_merging_brings_back_no_result_that_was_drawn_anew(taught):
+    _, back, lone = keys(taught)
+    bar(taught, "mine", 10, 70, 19, 79)
+    taught.edit("merge", key=back, more=["mine"])
+    assert lone not in keys(taught) and len(keys(taught)) == 2
+
+
+def test_results_that_are_gone_are_never_accepted_unseen(taught):
+    for _ in range(3):
+        taught.teach()
+    path = f"api/images/{key_of('a.png')}/edits?results=true&model=model 1"
+    assert taught.client.post(path, json={"kind": "finish", "accept": 0.5}).status_code == 422

@@ -52,6 +52,8 @@ def test_learning_never_replaces_the_full_model_s_file(taught, folder):
     outline(taught, worker.FIRST_DRAFT)
     taught.wait(lambda status: status["model"]["draft"])
     assert (folder / HOME / "model.wsm").read_text() == "model 1"
+    taught.post("learn", learn=False)
+    taught.wait(lambda status: status["model"]["id"] == "model 1")
 
 
 @pytest.fixture
@@ -108,3 +110,21 @@ def test_an_outline_knows_its_plane(start, folder, rng):
     expected = np.minimum(2.0 * values[1, 1], 255).mean()
     assert np.asarray(Pillow.open(io.BytesIO(shown))).mean((0, 1)) == pytest.approx([expected, 0, 0], abs=12)
     assert page.client.get(f"api/images/{key_of(name)}/picture", params={"layers": "[1"}).status_code == 422
+
+
+def test_a_namesake_s_outlines_are_not_taken_and_an_order_says_what_shows(start, folder, tmp_path):
+    def square(image, at, order):
+        return {
+            "image_id": image,
+            "order": order,
+            "segmentation": [[at, at, at + 20, at, at + 20, at + 20, at, at + 20]],
+        }
+
+    images = [
+        {"id": n, "file_name": name, "height": 60, "width": 100}
+        for n, name in enumerate(["images/b.png", "other/b.png"])
+    ]
+    rows = [square(0, 10, 2), square(0, 20, 1), square(1, 30, 1)]
+    (tmp_path / "all.json").write_text(json.dumps({"info": {"masks": "whole"}, "images": images, "annotations": rows}))
+    page = start(outlines=tmp_path / "all.json")
+    assert sorted(row["row"]["visible_area"] for row in page.objects("b.png")) == [300, 400]

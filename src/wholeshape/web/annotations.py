@@ -32,12 +32,12 @@ class ImageAnnotations:
     rejected: Mapping[str, Row] = field(default_factory=dict)
     finished: bool = False
     order: Sequence[str] = ()
-    superseded: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    """By the origin of one model's results, those that were never shown because the user had ruled on them before."""
+    superseded: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """By the origin of one model's results, those that stay out of sight while a key that accounts for them is here."""
     position: Position | None = None
 
     def __bool__(self) -> bool:
-        return bool(self.objects or self.rejected or self.finished or any(self.superseded.values()))
+        return bool(self.objects or self.rejected or self.finished)
 
     @property
     def counts(self) -> Counter[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from wholeshape.core.errors import InputError
+from wholeshape.formats.drawing import clean_label
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class Classes:
         return list(dict.fromkeys(self.names.values()))
 
     def id_of(self, name: str) -> str:
-        return next(id_ for id_, own in self.names.items() if own == name)
+        return next(id_ for id_, own in self.names.items() if clean_label(own) == clean_label(name))
 
     def including(self, labels: Iterable[str], fresh: Iterable[str]) -> Classes:
         """With a class for each of these names. New ones take their ids from `fresh`."""

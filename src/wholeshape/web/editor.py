@@ -18,7 +18,7 @@ from wholeshape.core.masks import Mask
 from wholeshape.core.scene import Scene
 from wholeshape.web.annotations import ImageAnnotations, without
 from wholeshape.web.classes import Classes
-from wholeshape.web.edits import Edit, EditContext, Labelled
+from wholeshape.web.edits import Edit, EditContext, Finish, Labelled
 from wholeshape.web.imports import import_outlines
 from wholeshape.web.recent import Recent
 from wholeshape.web.review import Results, Review, compose, finalised
@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from wholeshape.web.clicks import Clicker
 
 UNDO_STEPS = 1000
+MOST_NAMED = 5
 
 
 class View(NamedTuple):
@@ -56,6 +57,7 @@ class Editor:
         self._clickers = lru_cache(OPEN_IMAGES)(lambda im: wholeshape.Clicker(im, options.weights, options.device))
         try:
             self.notes = import_outlines(self.workspace, options.outlines) if options.outlines else []
+            self.notes += _unplaced(self.workspace)
             self.worker = Worker(self.workspace, self._editing, self._give_way, self._survey, self._finalise_earlier)
         except BaseException:
             self.workspace.close()
@@ -108,6 +110,13 @@ class Editor:
         with self._editing:
             if isinstance(edit, Labelled) and edit.class_id:
                 edit = edit.model_copy(update={"label": self.workspace.classes.name_of(edit.class_id)})
+            if (
+                isinstance(edit, Finish)
+                and edit.accept is not None
+                and view.model
+                and not self.worker.knows(view.model)
+            ):
+                raise InputError("there are newer results for this image; look at them before you finish it")
             shown = cache(lambda: self.review(name, view))
             return self._change(
                 name, view, lambda sheet: edit.apply(EditContext(sheet, shown, lambda: self.clicker(name)))
@@ -128,12 +137,12 @@ class Editor:
         if (after := change(before)) == before:
             return None
         after = workspace.identified(after)
-        if after.finished:
+        if after.finished and taught and taught.completes:
             # It is stored as it was shown, among the results that may have had a say in its hidden parts.
             shown = after if before.finished or not view.results else replace(after, finished=False)
             review = self._composed(name, image, shown, taught)
             after = finalised(replace(review, sheet=after), after.order)
-        elif before.finished:
+        elif before.finished and not after.finished:
             after = replace(after, objects={k: without(row, "final") for k, row in after.objects.items()}, order=())
         workspace.save(name, after)
         self.worker.edited(name)
@@ -181,17 +190,25 @@ class Editor:
         return Tally.of(review, taught.model.traits)
 
     def _finalise_earlier(self) -> None:
-        """Images that were imported as finished, or finished by release 0.2.0, are fixed as they show now."""
+        """Images that were finished with no model to complete them, or by release 0.2.0, get their final shapes."""
         workspace = self.workspace
         for name in [name for name, work in workspace.work.items() if work.unsettled and name in workspace.places]:
             with self._editing, suppress(InputError, OSError):  # it is reported when the image is opened
                 if (review := self.review(name, View(), workspace.read(name))).sheet.finished:
-                    workspace.save(name, finalised(review, ()))
+                    workspace.save(name, finalised(review, review.sheet.order))
 
     def _give_way(self) -> None:
         for lock in (self._editing, self._analysing):
             with lock:
                 pass
+
+
+def _unplaced(workspace: Workspace) -> list[str]:
+    """Release 0.2.0 recorded no plane with an outline. A stored model says which it was, or else the user must."""
+    stacks = {place.file for place in workspace.places.values() if place.position} - workspace.places.keys()
+    names = [name for name, work in workspace.work.items() if name in stacks and work.position is None]
+    advice = "are not shown: start once with the --plane that you drew them on"
+    return [f"The outlines of {name} {advice}." for name in names[:MOST_NAMED] if not workspace.model_file.exists()]
 
 
 _NO_IMAGE = Image([[0]])  # type: ignore[arg-type]

@@ -17,7 +17,7 @@ from wholeshape.core.examples import Outline
 from wholeshape.core.masks import Box, Frame, Mask
 from wholeshape.core.scene import Thing
 from wholeshape.formats import rle
-from wholeshape.formats.drawing import IGNORE_LABELS
+from wholeshape.formats.drawing import IGNORE_LABELS, clean_label
 from wholeshape.formats.limits import MAX_OBJECTS
 from wholeshape.web.annotations import ImageAnnotations, Row, encoded, without
 from wholeshape.web.display import Share
@@ -35,7 +35,7 @@ GONE = "that object is no longer there; it may have been changed in another tab"
 def _class_name(name: str) -> str:
     if name in IGNORE_LABELS:
         raise ValueError("that name is kept for regions to ignore")
-    return name
+    return clean_label(name)
 
 
 Key = Annotated[str, StringConstraints(pattern=r"^[\w-]{1,64}$")]
@@ -95,6 +95,13 @@ class EditContext:
         mask, visible = changed(outline.mask), None if outline.visible is None else changed(outline.visible)
         row = self.remade(key, mask, visible)
         return self.sheet.with_objects({key: row}) if row else self.removed([key])
+
+    def handed_on(self, sheet: ImageAnnotations, keys: Sequence[str]) -> ImageAnnotations:
+        """After a merge or a split, the first of these objects accounts for the results that any of them did."""
+        review = self.shown()
+        owners = {**sheet.superseded.get(review.results.origin, {}), **review.replaced}
+        handed = {result: keys[0] if owner in keys else owner for result, owner in owners.items()}
+        return replace(sheet, superseded={review.results.origin: handed}) if handed else sheet
 
     def removed(self, keys: Sequence[str], background: Callable[[Thing], Mask] | None = None) -> ImageAnnotations:
         """Without these objects. A result is remembered, so that it stays away, with any `background` it leaves."""
@@ -218,7 +225,8 @@ class Split(Line):
         to_larger, to_smaller = (ndimage.distance_transform_edt(pieces != piece) for piece in (larger, smaller))
         first = Mask.from_crop(visible.values & (to_larger <= to_smaller), *visible.box[:2], visible.frame)
         parts = {self.key: first, self.new: visible - first}
-        return context.sheet.with_objects({key: encoded(part, thing.label) for key, part in parts.items()})
+        sheet = context.sheet.with_objects({key: encoded(part, thing.label) for key, part in parts.items()})
+        return context.handed_on(sheet, [self.key])
 
 
 class Merge(Several):
@@ -228,7 +236,8 @@ class Merge(Several):
 
     def apply(self, context: EditContext) -> ImageAnnotations:
         visible = Mask.union([context.thing(key).visible for key in self.keys], context.sheet.frame)
-        return context.removed(self.keys[1:]).with_objects({self.key: encoded(visible, context.thing(self.key).label)})
+        sheet = context.removed(self.keys[1:]).with_objects({self.key: encoded(visible, context.thing(self.key).label)})
+        return context.handed_on(sheet, self.keys)
 
 
 class Accept(Several):

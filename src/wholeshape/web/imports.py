@@ -1,14 +1,16 @@
 """Work from elsewhere: outlines that become the user's own, and the results of a run to review."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import Image
+from wholeshape.core.masks import Mask
 from wholeshape.core.scene import Scene
 from wholeshape.core.training import Traits
 from wholeshape.formats import rle
@@ -44,9 +46,18 @@ def import_outlines(workspace: Workspace, path: Path) -> list[str]:
 def _sheet(example: Example) -> ImageAnnotations:
     """An image with a region to ignore stays unfinished, so that the region does not teach as background."""
 
+    def shown(outline: Outline) -> Mask:
+        if outline.visible is not None or not outline.order:
+            return outline.seen
+        box = outline.mask.box
+        front = [
+            o.mask for o in example.outlines if o.order and o.order < outline.order and not (o.mask.box & box).empty
+        ]
+        return outline.mask - Mask.union(front, example.frame) or outline.mask
+
     def row(outline: Outline) -> Row:
         interval = {"area_interval": list(outline.area_interval)} if outline.area_interval else {}
-        return encoded(outline.mask, outline.label, outline.seen if outline.whole else None, **interval)
+        return encoded(outline.mask, outline.label, shown(outline) if outline.whole else None, **interval)
 
     empty = example.background and rle.encode(example.background)
     sheet = ImageAnnotations(
@@ -91,19 +102,19 @@ def _example(workspace: Workspace, annotations: Annotations, entry: Entry) -> Ex
 
 
 def _matched(workspace: Workspace, path: Path) -> tuple[Annotations, dict[str, Entry]]:
-    """Each entry by the name of its image in the folder: the very file, or else the only one of that name."""
+    """Each entry by the name of its image in the folder: the very file, or else its only namesake."""
     annotations, entries = on_planes(read_annotations(path), workspace.options.plane), {}
     files = {place.file for place in workspace.places.values()}
     namesakes: dict[str, list[str]] = {}
     for file in files:
         namesakes.setdefault(Path(file).name, []).append(file)
-    for entry in annotations.entries:
-        found = entry.image_path.resolve() if entry.image_path else Path(entry.name)
-        inside = found.relative_to(workspace.root).as_posix() if found.is_relative_to(workspace.root) else None
-        if len(options := [inside] if inside in files else namesakes.get(found.name, [])) == 1:
-            file = str(options[0])
-            if name := workspace.name_at(file, entry.position):
-                entries[name] = replace(entry, locate=lambda file=file: workspace.root / file)  # type: ignore[misc]
+    paths = [entry.image_path.resolve() if entry.image_path else Path(entry.name) for entry in annotations.entries]
+    uses = Counter(path.name for path in set(paths))
+    for entry, path in zip(annotations.entries, paths, strict=True):
+        inside = path.relative_to(workspace.root).as_posix() if path.is_relative_to(workspace.root) else None
+        options = [str(inside)] if inside in files else namesakes.get(path.name, []) * uses[path.name]
+        if len(options) == 1 and (name := workspace.name_at(options[0], entry.position)):
+            entries[name] = replace(entry, locate=partial(Path, workspace.root, options[0]))
     if not entries:
         raise InputError(f"{path}: none of its images is in {workspace.root.name}")
     return annotations, entries

@@ -13,18 +13,17 @@ import numpy as np
 from scipy import ndimage
 
 from wholeshape.analysis.measures import OBJECT_COLUMNS, table
-from wholeshape.core.contract import ACCEPTED, SAME_OBJECT
+from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Frame, Mask, neighbours
 from wholeshape.core.scene import Scene, Thing
-from wholeshape.formats import rle
 from wholeshape.interop import to_thing
 from wholeshape.layers.order import front_to_back
 from wholeshape.web.annotations import ImageAnnotations, Row, decoded, encoded, without
 from wholeshape.web.recent import Recent
+from wholeshape.web.rulings import redrawn, superseded
 
-EXPLAINED = 0.7  # an opaque result is no object of its own if marked objects show over this share of it
 CONTACT = 3  # pixels: objects whose boxes come this close may hide one another
 DECODED = 20_000  # objects whose masks are remembered, so that an edit in a crowd pays only for its own
 MEASURES = [name for name in OBJECT_COLUMNS if name not in ("image", "object", "class", "order", "edge_weight")]
@@ -51,6 +50,8 @@ class Review:
     sheet: ImageAnnotations
     things: Mapping[str, Thing]
     results: Results = Results()
+    replaced: Mapping[str, str] = field(default_factory=dict)
+    """The results that have been drawn anew, each with its outline's key."""
 
     def kept(self, min_score: float) -> list[str]:
         return [key for key, thing in self.things.items() if thing.score >= min_score]
@@ -104,20 +105,23 @@ def compose(
         }
         return Review(image, sheet, things)
     things = {key: _own(image.frame, row) for key, row in sheet.objects.items()}
+    replaced = {}
     if results.rows and not sheet.finished:
         found = {key: _thing(image.frame, row) for key, row in results.rows.items()}
         if results.origin not in sheet.superseded:
-            sheet = replace(sheet, superseded={results.origin: _superseded(found, things, sheet, see_through)})
-        gone = {*things, *sheet.rejected, *sheet.superseded[results.origin]}
-        drawn = [thing for key, thing in things.items() if key not in found]
-        things |= _not_redrawn({key: thing for key, thing in found.items() if key not in gone}, drawn)
+            sheet = replace(sheet, superseded={results.origin: superseded(found, things, sheet.rejected, see_through)})
+        ruled, owners = {*things, *sheet.rejected}, sheet.superseded[results.origin]
+        open_ = {key: thing for key, thing in found.items() if key not in ruled and owners.get(key) not in ruled}
+        fresh = things.keys() - found.keys() - {*owners.values()}
+        replaced = redrawn(open_, {key: thing for key, thing in things.items() if key in fresh})
+        things |= {key: thing for key, thing in open_.items() if key not in replaced}
     drawn_keys = [key for key, row in sheet.objects.items() if not (row.get("whole") or "final" in row)]
     if complete and drawn_keys:
         things |= _completed(drawn_keys, things, complete)
     # A result keeps its place when it is accepted or repaired, so the numbers on the page stay put.
     keys = dict.fromkeys([*sheet.order, *(key for key in things if key not in results.rows), *results.rows])
     things = {key: things[key] for key in keys if key in things}
-    return Review(image, sheet, things if see_through else _stacked(things), results)
+    return Review(image, sheet, things if see_through else _stacked(things), results, replaced)
 
 
 def finalised(review: Review, order: Sequence[str]) -> ImageAnnotations:
@@ -173,42 +177,6 @@ def _thing(frame: Frame, row: Row) -> Thing:
     key = frame, repr([row.get(name) for name in ("segmentation", "visible_mask", "area_interval", "center")])
     thing = _decoded.get(key, lambda: to_thing(decoded(row, frame)))
     return replace(thing, label=row["name"], score=row.get("score", 1.0), shape_fit=row.get("shape_fit", math.nan))
-
-
-def _alike(a: Thing, b: Thing) -> float:
-    return max(a.visible.iou(b.visible), a.whole.iou(b.whole))
-
-
-def _superseded(
-    found: Mapping[str, Thing], own: Mapping[str, Thing], sheet: ImageAnnotations, see_through: bool
-) -> list[str]:
-    """The results that the user's objects account for, or that lie where they had said that there is none."""
-    marked = list(own.values())
-    refused = [(rle.decode(row["mask"]), rle.decode(row["background"])) for row in sheet.rejected.values()]
-    refused = [(mask, mask) for mask, background in refused if 2 * background.area > mask.area]  # not a mere duplicate
-    near = neighbours(
-        [t.whole.box for t in marked] + [m.box for m, _ in refused] + [t.whole.box for t in found.values()]
-    )
-    keys = []
-    for (key, thing), others in zip(found.items(), near[len(marked) + len(refused) :], strict=True):
-        rivals = [marked[j] for j in others if j < len(marked)]
-        masks = [refused[j - len(marked)][0] for j in others if 0 <= j - len(marked) < len(refused)]
-        likeness = max([*(_alike(thing, rival) for rival in rivals), *map(thing.visible.iou, masks)], default=0)
-        covered = 0 if see_through else sum(thing.visible.overlap(rival.visible) for rival in rivals)
-        if key not in own and (likeness >= SAME_OBJECT or covered >= EXPLAINED * thing.visible.area):
-            keys.append(key)
-    return keys
-
-
-def _not_redrawn(results: dict[str, Thing], drawn: Sequence[Thing]) -> dict[str, Thing]:
-    """An outline takes the place of the one result that it is most like, for as long as it is there."""
-    keys, found = list(results), list(results.values())
-    near = neighbours([thing.whole.box for thing in (*drawn, *found)])
-    for thing, others in zip(drawn, near, strict=False):
-        fits = {keys[k]: _alike(thing, found[k]) for j in others if (k := j - len(drawn)) >= 0}
-        if max(fits.values(), default=0) >= SAME_OBJECT:
-            results.pop(max(fits, key=fits.__getitem__), None)
-    return results
 
 
 def _completed(drawn: Sequence[str], things: Mapping[str, Thing], complete: Complete) -> dict[str, Thing]:

@@ -13,7 +13,6 @@ from wholeshape.core.scene import Scene, Thing
 from wholeshape.formats.polygons import trace
 from wholeshape.pictures.canvas import PALETTE
 from wholeshape.web.editor import Editor, View, signature
-from wholeshape.web.imports import EarlierRun
 from wholeshape.web.recent import Recent
 from wholeshape.web.review import Review, innermost
 from wholeshape.web.tally import Tally, distribution
@@ -40,7 +39,7 @@ def status(editor: Editor) -> Json:
     model = taught and {
         "id": taught.model.fingerprint,
         "draft": taught.draft,
-        "saves": not isinstance(taught.model, EarlierRun),
+        "saves": taught.completes,
         "report": taught.model.report.lines,
         "seeThrough": taught.model.traits.see_through,
         "searched": len(names & {*taught.tallies.copy(), *taught.failures.copy()}),
@@ -52,7 +51,15 @@ def status(editor: Editor) -> Json:
         "images": len(names),
         "outlined": len(work),
         "finished": sum(one.finished for one in work),
-        "classes": [{"id": classes.id_of(name), "name": name, "count": counts[name]} for name in classes.listed],
+        "classes": [
+            {
+                "id": classes.id_of(name),
+                "merged": [id_ for id_, own in classes.names.items() if own == name],
+                "name": name,
+                "count": counts[name],
+            }
+            for name in classes.listed
+        ],
         "minScore": workspace.settings.min_score,
         "lowestScore": LOWEST_SCORE,
         "unsure": UNSURE,

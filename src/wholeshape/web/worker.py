@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import wholeshape
@@ -45,11 +46,15 @@ class Taught:
     tallies: dict[str, Tally] = field(default_factory=dict)
     failures: dict[str, str] = field(default_factory=dict)
 
+    @property
+    def completes(self) -> bool:
+        return not isinstance(self.model, EarlierRun)
+
 
 class Worker:
     """It holds `editing` to change the workspace. `give_way` returns once no click or edit waits for the processor.
 
-    `survey` tallies one image, and `loaded` is called once any stored model has been.
+    `survey` tallies one image, and `ready` is called whenever a full model has been loaded or taught.
     """
 
     def __init__(
@@ -58,10 +63,10 @@ class Worker:
         editing: AbstractContextManager[Any],
         give_way: Callable[[], None],
         survey: Callable[[Taught, str], Tally],
-        loaded: Callable[[], None],
+        ready: Callable[[], None],
     ) -> None:
         self.workspace, self._editing = workspace, editing
-        self._give_way, self._survey, self._loaded = give_way, survey, loaded
+        self._give_way, self._survey, self._ready = give_way, survey, ready
         self.taught: Taught | None = None
         self.teaching: Step | None = None
         self.error: str | None = None
@@ -90,6 +95,15 @@ class Worker:
     def model(self, fingerprint: str | None) -> Taught | None:
         """The one with this fingerprint, if it is a recent one, or else the latest."""
         return self._models.find(fingerprint) or self.taught
+
+    def knows(self, fingerprint: str) -> bool:
+        return self._models.find(fingerprint) is not None
+
+    @property
+    def _full_model(self) -> Path | None:
+        return self.workspace.options.model or (
+            self.workspace.model_file if self.workspace.model_file.exists() else None
+        )
 
     def edited(self, name: str) -> None:
         self._edited.add(name)
@@ -131,8 +145,8 @@ class Worker:
     def _run(self) -> None:
         if self.taught is None:
             self._attempt(self._load)
-        if not self.error:
-            self._attempt(self._loaded)
+        if self.taught and self.taught.completes and not self.taught.draft:
+            self._attempt(self._ready)
         self.loading = False
         while not self._closed:
             self._wake.clear()
@@ -143,6 +157,8 @@ class Worker:
                 self.drafting = True
                 self._attempt(self._draft)
                 self.drafting = False
+            elif self.taught and self.taught.draft and not self.learns and self._full_model:
+                self._attempt(self._load)
             self._attempt(self._search)
             self._wake.wait(PAUSE / 4 if self._unlearned and self.learns else None)
 
@@ -163,8 +179,10 @@ class Worker:
         if options.results:
             self._use(Taught(EarlierRun(workspace, options.results)))
             return
-        stored = [file for file in (workspace.model_file, workspace.draft_file) if file.exists()]
-        if file := options.model or max(stored, key=lambda file: file.stat().st_mtime_ns, default=None):
+        file = self._full_model
+        if workspace.draft_file.exists() and not options.model and (workspace.settings.learn or not file):
+            file = workspace.draft_file
+        if file:
             model = wholeshape.load(file, options.weights, options.device)
             workspace.options = replace(options, **vars(model.reading.unless(options.channel, options.plane)))
             workspace.rescan()
@@ -184,8 +202,12 @@ class Worker:
         model, classes = self._fit(progress, self.workspace.options.effort)
         progress("Saving the model", 1, 1)
         model.save(self.workspace.model_file)
-        self._use(Taught(model), classes)
+        with self._editing:
+            self.workspace.options = replace(self.workspace.options, model=None, results=None)
+            self.workspace.configure(learn=False if self.workspace.settings.learn is False else None)
+            self._use(Taught(model), classes)
         self.workspace.draft_file.unlink(missing_ok=True)
+        self._ready()
 
     def _draft(self) -> None:
         """A round of learning. It gives way to a full teaching, and never replaces the full model's file."""

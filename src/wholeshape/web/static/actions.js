@@ -47,7 +47,7 @@ export async function refresh() {
   const status = await ask("status");
   if (turn !== refreshes) return;
   const before = state.status;
-  const label = status.classes.some(({ id }) => id === state.label) ? state.label : status.classes[0].id;
+  const label = (status.classes.find(({ merged }) => merged.includes(state.label)) ?? status.classes[0]).id;
   const minScore = before?.minScore === status.minScore ? state.minScore : status.minScore;
   update({ status, classes: status.classes, label, minScore });
   const outdated = state.image && state.image.model !== (suggesting() ? (status.model?.id ?? null) : null);

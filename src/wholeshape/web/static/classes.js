@@ -18,10 +18,7 @@ function rename(row, { id, name }) {
     const typed = input.value.trim();
     const merges = state.classes.some((other) => other.name === typed);
     if (typed && typed !== name && (!merges || confirm(`Merge “${name}” into “${typed}” in every image?`))) {
-      const chosen = state.label === id;
-      changeClasses(`Renaming ${name}`, "classes", { name: typed, class_id: id }).then(
-        () => chosen && chooseNamed(typed),
-      );
+      changeClasses(`Renaming ${name}`, "classes", { name: typed, class_id: id });
     }
     drawClasses();
   };

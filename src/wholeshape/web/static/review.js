@@ -24,7 +24,10 @@ $("#score").oninput = ({ target }) => {
   update({ minScore: target.valueAsNumber });
   update({ selected: state.selected.filter((key) => shown().some((object) => object.key === key)) });
 };
-$("#score").onchange = ({ target }) => setting("The score", "score", { score: target.valueAsNumber });
+$("#score").onchange = async ({ target }) => {
+  if (!(await setting("The score", "score", { score: target.valueAsNumber })))
+    update({ minScore: state.status.minScore });
+};
 $("#peel").oninput = ({ target }) => update({ peel: target.valueAsNumber });
 
 function areaLine({ whole_area, whole_area_low, whole_area_high, unit }) {
