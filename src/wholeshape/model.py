@@ -83,7 +83,7 @@ class Model:
                 "preset": self.preset,
                 "traits": asdict(self.traits),
                 "report": self.report.lines,
-                "reading": asdict(self.reading),
+                "reading": {name: getattr(self.reading, name) for name in ("channel", "plane", "channel_files")},
                 "finder": self.finder.state(),
                 "prior": self.prior.state(),
             }

@@ -152,10 +152,15 @@ def test_mrc(tmp_path, rng):
     assert (images[2].position.z, images[2].pixel_size) == (2, 0.00125)
 
 
-@pytest.mark.parametrize(("name", "codec"), [("a.mp4", "libx264"), ("a.avi", "mpeg4"), ("a.avi", "mjpeg")])
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.mp4", "libx264"), ("a.mp4", "mpeg4"), ("a.avi", "mpeg4"), ("a.avi", "mjpeg")]
+)
 def test_a_film_gives_any_frame_in_any_order(tmp_path, rng, name, codec):
     with av.open(tmp_path / name, "w") as film:
-        stream = film.add_stream(codec, 25, width=48, height=32, pix_fmt="yuvj420p" if codec == "mjpeg" else "yuv420p")
+        groups = {"g": "12", "bf": "2", "x264-params": "open-gop=1:scenecut=0:b-adapt=0"} if name == "a.mp4" else {}
+        stream = film.add_stream(
+            codec, 25, groups, width=48, height=32, pix_fmt="yuvj420p" if codec == "mjpeg" else "yuv420p"
+        )
         for number in range(60):
             film.mux(stream.encode(av.VideoFrame.from_ndarray(np.full((32, 48, 3), 4 * number, np.uint8), "rgb24")))
         film.mux(stream.encode())
@@ -234,3 +239,32 @@ def test_real_files_read_as_their_own_libraries_read_them(shared, name, count, c
     )
     found = images[0].pixels if channels == 3 else stacked(images)
     assert np.array_equal(found.ravel(), expected.ravel())
+
+
+def test_a_film_that_was_written_a_frame_at_a_time_after_a_thumbnail(tmp_path, values):
+    with tifffile.TiffWriter(tmp_path / "a.tif") as file:
+        file.write(np.zeros((4, 4, 3), np.uint8), subfiletype=1)
+        for frame in values[0, :, 0]:
+            file.write(frame)
+    images = list(frames(tmp_path / "a.tif"))
+    assert np.array_equal(stacked(images)[:, 0], values[0, :, 0])
+    assert {image.position.series for image in images} == {None}
+
+
+@pytest.mark.parametrize("choice", [Reading(1, film=True), Reading(film=True), Reading(1, "max"), Reading(1, "all")])
+def test_channels_that_come_first_are_never_frames(tiff, values, choice):
+    assert np.array_equal(stacked([as_image(tiff(values[0, 0]), choice)])[0], values[0, 0])
+
+
+@pytest.mark.parametrize("channel", ["w1", 0, None])
+def test_a_missing_channel_s_file_is_named(tiff, values, channel):
+    *_, lone = (tiff(values[0, 0, 0], f"{name}.tif") for name in ("A01_w1", "A01_w2", "A02_w2"))
+    with pytest.raises(InputError, match=r"A02_w2\.tif: the file of its channel w1 is missing"):
+        as_image(lone, Reading(channel, channel_files=True))
+
+
+def test_an_original_beside_its_export_counts_once(save, tmp_path, photo):
+    save("a.czi", b"ZISRAWFILE")
+    save("a.tif", photo)
+    files, notes = find_images([tmp_path])
+    assert ([file.name for file in files], "a.czi" in notes[0]) == (["a.tif"], True)

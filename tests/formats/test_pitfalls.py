@@ -163,7 +163,7 @@ def test_qupath_classes_holes_and_regions(save, tmp_path, photo, block):
     save("a.png", photo)
     save("b.png", photo)
     features = [
-        feature("annotation", None, "Polygon", [square(0, 0, 90)]),
+        feature("annotation", "Tumor", "Polygon", [square(0, 0, 90)]),
         feature("detection", "washer", "Polygon", [square(10, 10, 30), square(20, 20, 10)]),
         feature("detection", "rod", "MultiPolygon", [[square(50, 10, 5)], [square(60, 10, 5)]]),
         feature("annotation", "Ignore*", "Polygon", [square(70, 70, 9)]),

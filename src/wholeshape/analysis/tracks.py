@@ -46,7 +46,7 @@ class Tracker:
         self._linkers: dict[Hashable, Linker] = defaultdict(lambda: Linker(ids))
         self._frames = Counter[Hashable]()
 
-    def next_frame(self, film: Hashable, rows: Sequence[Row], pixel_size: float) -> list[Track]:
+    def next_frame(self, film: Hashable, rows: Sequence[Row], pixel_size: float, at: Position | None) -> list[Track]:
         """The track of each row of `objects.csv`. A frame that could not be read has no rows, and still counts."""
         found = [
             Detection(
@@ -55,8 +55,10 @@ class Tracker:
             )
             for row in rows
         ]
-        self._frames[film] += 1
-        return self._linkers[film].link(self._frames[film] - 1, found)
+        stated = at and (at.time if at.time is not None else at.z if isinstance(at.z, int) else None)
+        frame = max(stated or 0, self._frames[film])
+        self._frames[film] = frame + 1
+        return self._linkers[film].link(frame, found)
 
 
 def track(scenes: Iterable[Scene]) -> Iterator[Scene]:
@@ -65,7 +67,9 @@ def track(scenes: Iterable[Scene]) -> Iterator[Scene]:
     for scene in scenes:
         image = scene.image
         at = image.position or Position(0)
-        tracks = tracker.next_frame((at.series, None if at.time is None else at.z), table(scene), image.pixel_size or 1)
+        tracks = tracker.next_frame(
+            (at.series, None if at.time is None else at.z), table(scene), image.pixel_size or 1, at
+        )
         yield replace(scene, things=tuple(replace(t, track=one) for t, one in zip(scene, tracks, strict=True)))
 
 

@@ -22,7 +22,7 @@ def link(tasks: Sequence[Task], record: Callable[[Task], Record | None]) -> Iter
     for task, film in zip(tasks, films([(task.path, task.position) for task in tasks]), strict=True):
         measured = (record(task) or {}).get("measurement")
         rows, pixel_size = (measured["objects"], measured["counts"]["pixel_size"]) if measured else ([], 1)
-        yield tracker.next_frame(film, rows, pixel_size)
+        yield tracker.next_frame(film, rows, pixel_size, task.position)
 
 
 def with_tracks(record: Record, tracks: Sequence[Track]) -> Record:

@@ -114,8 +114,10 @@ class Job:
     def reading(self) -> Reading:
         """Tracks need every frame, whichever plane the model was taught on."""
         settings = self.settings
-        every = settings.track and settings.plane is None and self.model.reading.plane != "max"
-        return self.model.reading.unless(settings.channel, "all" if every else settings.plane)
+        taught = self.model.reading
+        if settings.track and isinstance(taught.plane, int):
+            taught = replace(taught, plane=None)
+        return replace(taught.unless(settings.channel, settings.plane), film=settings.track)
 
     @property
     def class_ids(self) -> dict[str, Any]:
@@ -133,7 +135,7 @@ class Job:
             "minimum score": settings.min_score if settings.command == "segment" else None,
             "nearer objects": settings.near,
             "channel": self.reading.channel,
-            "plane": self.reading.plane,
+            "plane": self.reading.planes,
             "tracks": "linked" if settings.track else None,
             "region": settings.region and settings.region.name,
         }

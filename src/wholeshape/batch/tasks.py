@@ -31,7 +31,7 @@ def image_tasks(files: Sequence[ImageFile], reading: Reading) -> list[Task]:
             continue
         taken.update(_channels_of(file.path, reading))
         positions: Sequence[Position | None] = [None]
-        if reading.plane in ("all", "max"):
+        if reading.planes in ("all", "max"):
             with suppress(InputError), opened(file.path, reading) as stack:  # it is reported in its turn
                 positions = stack.positions()
         name, path = _text(file.name), file.path.absolute()

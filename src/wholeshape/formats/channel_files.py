@@ -5,6 +5,8 @@ from collections import defaultdict
 from functools import lru_cache
 from pathlib import Path
 
+from wholeshape.core.errors import InputError
+from wholeshape.core.image import ChannelChoice
 from wholeshape.formats.paths import IMAGE_SUFFIXES, natural, walk
 
 # A01_s1_w2GFP, a_ch01 or r01c01-ch2sk1, and C2-a.
@@ -23,11 +25,30 @@ def channel_files(path: Path) -> dict[str, Path]:
     return found if len(found) > 1 and path in found.values() else {}
 
 
+def check_complete(path: Path, choice: ChannelChoice) -> None:
+    """With the file of one channel missing, another would be searched in its place."""
+    groups, (image, own) = _grouped(path.parent, path.parent.stat().st_mtime_ns), split(path.name)
+    if own and image in groups:
+        named = (
+            []
+            if choice is None or isinstance(choice, int)
+            else choice.split(",")
+            if isinstance(choice, str)
+            else choice
+        )
+        wanted = {str(name).strip().lower() for name in named}
+        if not wanted or any(name.isdigit() for name in wanted):
+            wanted = {name.lower() for name in groups[""]}
+        if missing := wanted - {name.lower() for name in groups[image]}:
+            raise InputError(f"{path}: the file of its channel {min(missing)} is missing")
+
+
 @lru_cache(maxsize=8)
 def _grouped(folder: Path, changed: int) -> dict[str, dict[str, Path]]:
+    """By each image's name; and by no name, the image that has the most."""
     groups: dict[str, dict[str, Path]] = defaultdict(dict)
     for file in sorted(walk(folder, IMAGE_SUFFIXES, 0), key=lambda file: natural(file.name)):
         image, channel = split(file.name)
         if channel:
             groups[image][channel] = file
-    return groups
+    return {**groups, "": max(groups.values(), key=len, default={})}

@@ -18,6 +18,7 @@ from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import IGNORE_LABELS, Drawing, Tally
 from wholeshape.formats.limits import checked_frame, reading
 from wholeshape.formats.paths import IMAGE_SUFFIXES, walk
+from wholeshape.formats.polygons import Ring
 from wholeshape.formats.records import Record, image_reference, stored_outlines
 from wholeshape.formats.sidecars import Slice
 
@@ -41,7 +42,8 @@ def read(path: Path, files: Mapping[Path, Any]) -> Annotations:
             about = data.get("image") if isinstance(data, dict) else None  # only our own files say
             drawings: dict[Slice | Position | None, Drawing] = defaultdict(partial(Drawing, tally))
             own = Position(**about["position"]) if about and about.get("position") else None
-            detected = any(_properties(feature).get("objectType") in DETECTIONS for feature in features)
+            found = (f for f in features if f.get("geometry") and _properties(f).get("objectType") in DETECTIONS)
+            detected = np.reshape([rings[0].mean(0) for f in found if (rings := _rings(f["geometry"]))], (-1, 2))
             for feature in filter(lambda feature: feature.get("geometry"), features):
                 plane = feature["geometry"].get("plane") or {}
                 _draw(drawings[own or Slice(int(plane.get("t", 0)), int(plane.get("z", 0)))], feature, detected)
@@ -50,8 +52,8 @@ def read(path: Path, files: Mapping[Path, Any]) -> Annotations:
             key = image or meant or file
             name = key.relative_to(root).as_posix() if key.is_relative_to(root) else key.name
             stated = checked_frame(about["height"], about["width"]) if about and not image else None
-            found = sidecars.entries(name, file, image, drawings or {own: Drawing(tally)})
-            entries += [replace(entry, stated=stated) for entry in found]
+            own_entries = sidecars.entries(name, file, image, drawings or {own: Drawing(tally)})
+            entries += [replace(entry, stated=stated) for entry in own_entries]
     return Annotations(path, "GeoJSON", entries, tuple(tally.labels), tally.notes(path))
 
 
@@ -59,21 +61,27 @@ def _properties(feature: Feature) -> dict[str, Any]:
     return feature.get("properties") or {}
 
 
-def _draw(drawing: Drawing, feature: Feature, detected: bool) -> None:
-    """Among detections, an annotation with no class is the region in which they were sought."""
+def _rings(geometry: dict[str, Any]) -> list[Ring]:
+    shapes = geometry.get("geometries", [geometry])
+    pieces = [shape["coordinates"] for shape in shapes if shape["type"] == "Polygon"]
+    pieces += [piece for shape in shapes if shape["type"] == "MultiPolygon" for piece in shape["coordinates"]]
+    return [polygons.as_ring([point[:2] for point in ring]) for piece in pieces for ring in piece]
+
+
+def _draw(drawing: Drawing, feature: Feature, detected: Ring) -> None:
+    """`detected` holds the middles of the detections. An annotation around some is where they were sought."""
+    from skimage.measure import points_in_poly
+
     geometry, about = feature["geometry"], _properties(feature)
     named = about.get("classification") or {}
     label = named if isinstance(named, str) else named.get("name") or ": ".join(named.get("names", ()))
-    kind = about.get("objectType")
+    kind, rings = about.get("objectType"), _rings(geometry)
+    around = kind == "annotation" and any(points_in_poly(detected, ring).any() for ring in rings)
     if geometry["type"] in NOT_OUTLINES:
         drawing.skip(NOT_OUTLINES[geometry["type"]])
-    elif kind in ("tile", "tmaCore") or label == "Region*" or (detected and kind == "annotation" and not label):
+    elif kind in ("tile", "tmaCore") or label == "Region*" or around:
         drawing.skip("region")
     else:
-        shapes = geometry.get("geometries", [geometry])
-        pieces = [s["coordinates"] for s in shapes if s["type"] == "Polygon"]
-        pieces += [piece for s in shapes if s["type"] == "MultiPolygon" for piece in s["coordinates"]]
-        rings = [polygons.as_ring([point[:2] for point in ring]) for piece in pieces for ring in piece]
         fields = {"label": IGNORE_LABELS[0] if label == "Ignore*" else label}
         if about.get("masks") == "whole":
             numbers = about["measurements"]

@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 from wholeshape.core.errors import InputError
 from wholeshape.core.image import ChannelChoice, Image, Position
 from wholeshape.core.units import MICROMETRE, PIXEL
-from wholeshape.formats.channel_files import channel_files
+from wholeshape.formats.channel_files import channel_files, check_complete
 from wholeshape.formats.limits import Refused, reading
 from wholeshape.formats.rasters.opening import open_raster
 from wholeshape.formats.rasters.planes import upright
@@ -33,6 +33,12 @@ class Reading:
     channel: ChannelChoice = None
     plane: PlaneChoice = None
     channel_files: bool = False
+    film: bool = False
+    """Without a choice of plane, every one is taken."""
+
+    @property
+    def planes(self) -> PlaneChoice:
+        return "all" if self.film and self.plane is None else self.plane
 
     def unless(self, channel: ChannelChoice, plane: PlaneChoice) -> Reading:
         """These choices, but for those that are given."""
@@ -56,7 +62,7 @@ class Stack:
 
     def positions(self) -> list[Position | None]:
         with reading(self.source, "image"):
-            return self.raster.positions(self.choice.plane)
+            return self.raster.positions(self.choice.planes)
 
     def only(self) -> Image:
         """The one image that the choice means."""
@@ -103,6 +109,7 @@ def opened(source: Path | bytes, choice: Reading, name: str | None = None) -> It
     several: Mapping[str, Path | bytes] = {}
     if choice.channel_files and isinstance(source, Path) and source.exists():
         several = channel_files(source)
+        check_complete(source, choice.channel)
     with ExitStack() as stack:
         rasters = {
             channel: _with_channels(stack.enter_context(open_raster(file, name)), choice)
@@ -140,7 +147,10 @@ def _with_channels(raster: Raster, choice: Reading) -> Raster:
             return False
         if choice.channel is None:
             return choice.plane is None and series.shape[-1] <= FEW_CHANNELS
-        return (choice.plane is None or series.planes > series.shape[-1]) and series.shape[-1] < min(series.stored)
+        few = series.shape[-1] <= FEW_CHANNELS and choice.plane in ("all", "max")
+        return (choice.plane is None or few or series.planes > series.shape[-1]) and series.shape[-1] < min(
+            series.stored
+        )
 
     return replace(raster, series=[s.with_last_axis_as_channels() if holds_channels(s) else s for s in raster.series])
 

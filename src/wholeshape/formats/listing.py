@@ -17,6 +17,7 @@ from wholeshape.formats.paths import (
     UNREAD_IMAGE_SUFFIXES,
     Locator,
     distinct_tails,
+    exported,
     fold,
     is_folder,
     stem,
@@ -56,15 +57,17 @@ def find_images(
     named = set(map(_anchored, given))
     arrays = [file for file in found if file.suffix.lower() in ARRAY_SUFFIXES and file not in named]
     masks = _made_from_others([file for file, (_, id_) in found.items() if id_ is None], named)
+    originals = [file for file in exported([f for f, (_, id_) in found.items() if id_ is None]) if file not in named]
     notes = [
         f"Left out {counted(len(files), kind)}, such as {files[0].name}: {why}."
         for files, kind, why in (
             (masks, "file", "by their names they are masks or flows of the other images"),
+            (originals, "file", "their exports lie beside them, and each image is counted once"),
             (arrays, "file", "arrays are not read, so save any images among them as TIFF"),
         )
         if files
     ]
-    for file in {*masks, *arrays}:
+    for file in {*masks, *originals, *arrays}:
         del found[file]
     if not found:
         raise InputError(" ".join([f"{', '.join(map(str, given)) or 'nothing given'}: no images", *notes]))

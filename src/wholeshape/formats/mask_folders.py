@@ -20,7 +20,7 @@ from wholeshape.formats import channel_files, label_images
 from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
 from wholeshape.formats.drawing import clean_label, gather
 from wholeshape.formats.limits import Refused, read_lines
-from wholeshape.formats.paths import NEGATIVES, fold, stem, words
+from wholeshape.formats.paths import NEGATIVES, exported, fold, stem, words
 from wholeshape.formats.rasters.opening import open_raster
 from wholeshape.formats.rasters.planes import upright
 from wholeshape.formats.soft_masks import check_drawn, to_codes
@@ -81,7 +81,9 @@ def find_masks(root: Path, files: Sequence[Path]) -> list[Path]:
 def read(root: Path, files: Sequence[Path], strangers: Sequence[Path] = ()) -> Annotations:
     """From all the image files in and below a folder. `strangers` are files of no known format that lie there too."""
     masks = find_masks(root, files)
-    pairs, strays, grouped = _pair(root, sorted(set(files) - set(masks)), masks)
+    pairs, strays, grouped = _pair(
+        root, sorted(set(files) - set(masks) - set(exported(set(files) - set(masks)))), masks
+    )
     if not any(pairs.values()):
         shapes = [file for file in files if NEGATIVES not in map(fold, _folders(root, file))]
         if masks and BRUSH_EXPORT.match(masks[0].name):
@@ -112,7 +114,7 @@ def read(root: Path, files: Sequence[Path], strangers: Sequence[Path] = ()) -> A
 
 
 def _positions(image: Path, masks: Sequence[MaskFile]) -> list[Position | None]:
-    """A stack of labels has a plane for each of its image's or, on an image of one plane, objects that overlap."""
+    """A stack of labels has a plane for each of its image's or else layers of objects that overlap."""
     if not masks:
         return [None]
     with open_raster(masks[0].path) as labels:
@@ -120,9 +122,7 @@ def _positions(image: Path, masks: Sequence[MaskFile]) -> list[Position | None]:
     if planes == 1:
         return [None]
     with open_raster(image) as raster:
-        if raster.planes not in (1, planes):
-            raise InputError(f"{masks[0].path}: it has {planes} planes, but its image {image} has {raster.planes}")
-        return raster.positions("all")
+        return raster.positions("all") if raster.planes == planes else [None]
 
 
 def _folders(root: Path, file: Path) -> tuple[str, ...]:

@@ -13,10 +13,12 @@ from wholeshape.formats.limits import reading
 
 ZARR = ".zarr"  # a folder that is one image file
 TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"}
+INSTRUMENT_SUFFIXES = {".czi", ".lif", ".nd2", ".dm3", ".dm4", ".mrc", ".mrcs", ".heic", ".heif", ZARR}
 IMAGE_SUFFIXES = {
     *TIFF_SUFFIXES,
-    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".pbm", ".heic", ".heif"),
-    *(".czi", ".lif", ".nd2", ".dm3", ".dm4", ".mrc", ".mrcs", ZARR, ".mp4", ".m4v", ".mov", ".avi", ".mkv"),
+    *(".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".gif", ".pgm", ".ppm", ".pbm"),
+    *INSTRUMENT_SUFFIXES,
+    *(".mp4", ".m4v", ".mov", ".avi", ".mkv"),
 }
 UNREAD_IMAGE_SUFFIXES = {
     *(".oib", ".oif", ".oir", ".vsi", ".ims", ".zvi", ".lei", ".lof", ".dv", ".r3d", ".emd", ".ser", ".mrxs", ".scn"),
@@ -65,6 +67,13 @@ def parts(name: str | PurePath) -> tuple[str, ...]:
 
 def stem(path: PurePath) -> str:
     return fold(path.stem).removesuffix(".ome")
+
+
+def exported(files: Collection[Path]) -> list[Path]:
+    """The instruments' own files that have been exported beside themselves, as a.czi to a.tif."""
+    plain = {(file.parent, stem(file)) for file in files if file.suffix.lower() in IMAGE_SUFFIXES - INSTRUMENT_SUFFIXES}
+    originals = INSTRUMENT_SUFFIXES | UNREAD_IMAGE_SUFFIXES
+    return [file for file in files if file.suffix.lower() in originals and (file.parent, stem(file)) in plain]
 
 
 def is_clutter(name: str) -> bool:

@@ -184,7 +184,10 @@ class Worker:
             file = workspace.draft_file
         if file:
             model = wholeshape.load(file, options.weights, options.device)
-            workspace.options = replace(options, **vars(model.reading.unless(options.channel, options.plane)))
+            reading = model.reading.unless(options.channel, options.plane)
+            workspace.options = replace(
+                options, channel=reading.channel, plane=reading.plane, channel_files=reading.channel_files
+            )
             workspace.rescan()
             self._use(Taught(model, file == workspace.draft_file))
 

@@ -1,6 +1,7 @@
 """Leica LIF. Each image of the project is a series, and so is each tile of a scan."""
 
 import itertools
+import re
 from contextlib import ExitStack
 from typing import IO, Any
 
@@ -34,9 +35,12 @@ def _series(image: Any) -> Series:
         places = (dict(zip([*axes, *colours], (*index, *channel), strict=True)) for channel in channels)
         return Plane(np.dstack([image.frame(**place) for place in places]))
 
-    # A channel has no name of its own, but the colour that it was given is what its user calls it.
+    # A channel without a dye's name goes by the colour that it was given.
     described = image.xml_element.findall("./Data/Image/ImageDescription/Channels/ChannelDescription")
     names = COLOURS if "S" in sizes else [channel.get("LUTName") for channel in described]
+    dyes = [str(name) for name in image.coords.get("C", ())]
+    if len(dyes) == len(channels) and not any(re.fullmatch(r"(Ch)?\d+", dye) for dye in dyes) and "S" not in sizes:
+        names = dyes
     width, height = (abs(np.diff(image.coords[axis][:2]).item()) if axis in image.coords else 0 for axis in "XY")
     return Series(
         checked_frame(sizes["Y"], sizes["X"]),

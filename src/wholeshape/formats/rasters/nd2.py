@@ -9,7 +9,7 @@ from nd2 import ND2File
 
 from wholeshape.core.image import COLOURS
 from wholeshape.core.units import MICROMETRE
-from wholeshape.formats.limits import check_decoded, checked_frame
+from wholeshape.formats.limits import Refused, check_decoded, checked_frame
 from wholeshape.formats.rasters.planes import Plane
 from wholeshape.formats.rasters.series import (
     IN_PLANE,
@@ -30,6 +30,8 @@ def decode(file: IO[bytes], stack: ExitStack) -> Raster:
     def read(index: Index) -> Plane:
         check_decoded(math.prod(sizes.get(axis, 1) for axis in IN_PLANE) * nd2.dtype.itemsize)
         values = np.array(nd2.read_frame(np.ravel_multi_index(index, shape) if index else 0))  # not a view of the file
+        if not values.any():  # which is what the library gives for a frame that is not there
+            raise Refused("this plane is missing from the file, or blank; its acquisition may have been stopped")
         return Plane(channels_last(values[..., ::-1] if nd2.is_rgb else values, "".join(sizes)))  # blue comes first
 
     channels = nd2.metadata.channels or []

@@ -1,6 +1,7 @@
 """TIFF, OME-TIFF and ImageJ's hyperstacks, of which only the plane that is asked for is decoded."""
 
 import math
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from wholeshape.formats.limits import Refused, check_decoded, checked_frame
 from wholeshape.formats.rasters import tiff_tags
 from wholeshape.formats.rasters.planes import INVERTED, Plane
 from wholeshape.formats.rasters.series import (
+    PAGES,
     STAGE,
     Index,
     Raster,
@@ -36,12 +38,9 @@ def decode(file: IO[bytes], stack: ExitStack) -> Raster:
     tiff = stack.enter_context(tifffile.TiffFile(file, _multifile=False))
     if not tiff.series:
         raise Refused("the TIFF file holds no image")
-    first = tiff.series[0].keyframe
-    if (
-        tiff.is_imagej
-        and not tiff.is_ome
-        and tiff.series[0].size < tiff_tags.imagej(tiff).get("images", 1) * first.size
-    ):
+    main = next((one for one in tiff.series if not one.keyframe.is_reduced), tiff.series[0])
+    first = main.keyframe
+    if tiff.is_imagej and not tiff.is_ome and main.size < tiff_tags.imagej(tiff).get("images", 1) * first.size:
         raise Refused("the file ends before its planes do")
     series = [
         Series(
@@ -52,9 +51,20 @@ def decode(file: IO[bytes], stack: ExitStack) -> Raster:
             scale,
         )
         for one, (channels, scale) in zip(tiff.series, tiff_tags.descriptions(tiff), strict=True)
-        if one is tiff.series[0] or not _is_extra(one, tiff.series[0])
+        if one is main or not _is_extra(one, main)
     ]
+    alike = len({(one.stored, one.planes) for one in series}) == 1 and series[0].planes == 1
+    series = [_as_pages(series)] if alike and len(series) > 1 and not tiff.is_ome else series
     return Raster(series, int(first.tags.valueof("Orientation", 1)), lossy=first.compression in JPEG)
+
+
+def _as_pages(series: Sequence[Series]) -> Series:
+    """A stack that was written a plane at a time, each of which tifffile takes for a series."""
+
+    def read(index: Index) -> Plane:
+        return series[index[0]].read((0,) * len(series[index[0]].shape))
+
+    return replace(series[0], read=read, axes=PAGES, shape=(len(series),))
 
 
 def _is_extra(series: Any, first: Any) -> bool:

@@ -26,8 +26,9 @@ def descriptions(tiff: Any) -> list[Description]:
     if len(described) != len(tiff.series):  # one file of a set, whose images may differ
         described = [described[0] if described and described.count(described[0]) == len(described) else ((), None)]
         described *= len(tiff.series)
+    named, scaled = _names(tiff), _scale(tiff)
     return [
-        (COLOURS if _is_coloured(series) else names if any(names) else _names(tiff), scale or _scale(tiff))
+        (COLOURS if _is_coloured(series) else names if any(names) else named, scale or scaled)
         for series, (names, scale) in zip(tiff.series, described, strict=True)
     ]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack
-from itertools import islice
+from itertools import chain, islice
 from typing import IO, Any
 
 import av
@@ -48,15 +48,26 @@ class _Film:
 
     def frame(self, number: int) -> Any:
         if number < self._at or (self.seekable and number > self._at + NEAR):
-            self._at = number - 1 if self.seekable else -1
-            self.container.seek(self.times[self._at + 1] if self.seekable else 0, stream=self.stream)
-            frames = self.container.decode(self.stream)
-            self._frames = (frame for frame in frames if not self.seekable or frame.pts >= self.times[number])
+            self._at, self._frames = (number - 1, self._from(number)) if self.seekable else (-1, self._after(0))
         while self._at < number:
             self._at, self._last = self._at + 1, next(self._frames, None)
-        if self._last is None:
+        if self._last is None or (self.seekable and self._last.pts != self.times[number]):
             raise Refused(f"frame {number} cannot be decoded")
         return self._last
+
+    def _after(self, time: int) -> Iterator[Any]:
+        self.container.seek(time, stream=self.stream)
+        return iter(self.container.decode(self.stream))
+
+    def _from(self, number: int) -> Iterator[Any]:
+        """A frame may lean on the group before its key frame, and is then dropped unless decoding starts there."""
+        start = number
+        while True:
+            frames = self._after(self.times[start])
+            first = next(frames, None)
+            if not start or (first and first.pts <= self.times[number]):
+                return (frame for frame in chain([first], frames) if frame and frame.pts >= self.times[number])
+            start = max(0, 2 * start - number - 1)
 
     def read(self, index: Index) -> Plane:
         frame = self.frame(*index)
