@@ -37,9 +37,9 @@ FOLDER_SIZES = (50, 5000)
 
 
 @contextmanager
-def served(folder: Path, learn: bool = False) -> Iterator[tuple[Editor, TestClient]]:
+def served(folder: Path) -> Iterator[tuple[Editor, TestClient]]:
     with closing(Editor(folder, Options())) as editor:
-        editor.configure(learn=learn)
+        editor.configure(learn=False)
         yield editor, TestClient(create_app(editor, "token"), base_url="http://localhost/token/api/")
 
 

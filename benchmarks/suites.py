@@ -11,7 +11,8 @@ from processes import python, wholeshape
 
 EVERY_PEAK = 0.05  # AP and the first paper's figures use weak results too
 FIGURES = {
-    "segment": "ap ap50 visible_ap f1 iou hidden_iou order interval_coverage top1 eer pixel_accuracy",
+    "segment": "count_error d10_bias d50_bias ap ap50 visible_ap f1 "
+    "iou hidden_iou order interval_coverage top1 eer pixel_accuracy",
     "layers": "iou iou_layer1 iou_layer2 iou_layer3 f1 order interval_coverage",
     "complete": "iou hidden_iou area_error order interval_coverage",
 }
@@ -40,6 +41,10 @@ SUITES = {
     **{
         n: Suite("segment", f"{n}/train.json", f"{n}/test.json", n != "cars")
         for n in ("worms", "cells", "tabletop", "balloons", "classes", "cars")
+    },
+    **{
+        n: Suite("segment", f"{n}/train.json", f"{n}/test.json", True)
+        for n in ("titania", "pebbles", "phase-cells", "nuclei", "micrographs")
     },
     **{
         f"layers-{n}-{k}": Suite("layers", f"layers-{n}/shapes", f"layers-{n}/test{k}.json")

@@ -6,14 +6,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from wholeshape.core.contract import ACCEPTED, LOWEST_SCORE, Finder, Part, State
+from wholeshape.core.contract import ACCEPTED, Finder, Part, State
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example
 from wholeshape.core.scene import Scene
 from wholeshape.core.training import Traits
 from wholeshape.depth.segmentation import find_layers
 from wholeshape.finders.shape.finder import ShapeFinder
-from wholeshape.finders.tiling import propose_in_tiles
 from wholeshape.formats import model_file
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.images import ImageLike, PathLike, Reading, as_image
@@ -47,12 +46,12 @@ class Model:
             raise InputError(f"min_score: expected a number from 0 to 1, not {min_score}")
         given = as_image(image, self.reading)
         image = given.without_bar()
-        proposals = propose_in_tiles(self.finder, image.rgb(), min(min_score, LOWEST_SCORE), self.traits)
-        parts = settle(proposals, self.traits.see_through)
+        found = self.finder.search(image, self.traits)
+        parts = settle(found.proposals, self.traits.see_through)
         # Every likely object hides others, whatever the threshold. Doubtful ones change nothing, and can be spared.
         scene = arrange([p for p in parts if p.score >= min(min_score, ACCEPTED)], image, self.prior, self.traits)
-        doubt = sum(min(part.score, 1 - part.score) for part in parts if part.score >= LOWEST_SCORE)
-        return NotebookScene.of(replace(scene[scene.scores >= min_score], doubt=doubt).on(given))
+        doubt = sum(min(part.score, 1 - part.score) for part in parts)
+        return NotebookScene.of(replace(scene[scene.scores >= min_score], doubt=doubt, novelty=found.novelty).on(given))
 
     def layers(self, image: ImageLike, near: Literal["bright", "dark"] | None = None) -> Scene:
         """The same for a depth or flat-shaded image. `near` defaults to bright for 8 bits, and to dark otherwise."""

@@ -1,12 +1,11 @@
 import numpy as np
 from scipy import ndimage
 
-from wholeshape.core.contract import Proposal
+from wholeshape.core.contract import Findings, Proposal
 from wholeshape.core.masks import Belief
-from wholeshape.core.training import Traits
-from wholeshape.finders.tiling import propose_in_tiles
+from wholeshape.finders.tiling import in_tiles
 
-TRAITS = Traits(("blob",), (10, 30), slenderness=1.5)
+SIDE, MARGIN = 1200, 27
 
 
 class Blobs:
@@ -15,16 +14,16 @@ class Blobs:
     def __init__(self):
         self.frames = []
 
-    def propose(self, rgb, min_score):
+    def look(self, rgb):
         frame = rgb.shape[:2]
         self.frames.append(frame)
         labels, _ = ndimage.label(rgb[..., 0])
         beliefs = [Belief.from_crop(labels[y, x] > 0, y.start, x.start, frame) for y, x in ndimage.find_objects(labels)]
-        return [Proposal(belief, 0.9, center=belief.above().centroid, guess=belief) for belief in beliefs]
+        return Findings([Proposal(b, 0.9, center=b.above().centroid, guess=b, over=b) for b in beliefs])
 
 
-def summary(proposals):
-    return sorted((p.belief.box, p.guess.box, p.belief.frame, p.center) for p in proposals)
+def summary(findings):
+    return sorted((p.belief.box, p.guess.box, p.over.box, p.belief.frame, p.center) for p in findings.proposals)
 
 
 def test_tiled_equals_untiled(rng):
@@ -33,12 +32,12 @@ def test_tiled_equals_untiled(rng):
         for left in range(rng.integers(40), 2900, 46):
             image[top : top + rng.integers(10, 31), left : left + rng.integers(10, 31)] = 1
     finder = Blobs()
-    tiled = propose_in_tiles(finder, image, 0.5, TRAITS)
+    tiled = in_tiles(finder.look, image, SIDE, MARGIN)
     assert len(finder.frames) == 6
-    assert summary(tiled) == summary(Blobs().propose(image, 0.5))
+    assert summary(tiled) == summary(Blobs().look(image))
 
 
 def test_a_small_image_is_not_tiled():
     finder = Blobs()
-    assert propose_in_tiles(finder, np.zeros((600, 800, 3), np.float32), 0.5, TRAITS) == []
+    assert in_tiles(finder.look, np.zeros((600, 800, 3), np.float32), SIDE, MARGIN).proposals == []
     assert finder.frames == [(600, 800)]

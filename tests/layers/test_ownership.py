@@ -27,7 +27,20 @@ def test_see_through_objects_share_pixels():
 
 
 def test_no_pixel_is_given_twice_or_dropped(rng):
+    """The strips are so tall that none of their columns is a speck."""
     for _ in range(50):
-        proposals = [strip(*rng.integers(1, 10, 2), rng.choice([0.6, 0.8]), rng.random()) for _ in range(6)]
+        strips = [(*rng.integers(1, 10, 2), rng.choice([0.6, 0.8]), rng.random()) for _ in range(6)]
+        proposals = [Proposal(Belief.from_crop(np.full((5, w), p), 0, x, (5, 20)), score) for x, w, p, score in strips]
         given = sum(np.asarray(part.visible, int) for part in settle(proposals, see_through=False))
         assert np.array_equal(given, np.any([proposal.belief.above() for proposal in proposals], 0))
+
+
+def test_specks_and_pinholes_go_and_real_holes_and_pieces_stay():
+    clean = np.zeros((60, 100), bool)
+    clean[5:55, 5:50] = clean[5:55, 60:70] = True
+    clean[20:30, 20:30] = clean[40:42, 40:42] = False
+    flawed, inset = clean.copy(), np.zeros_like(clean)
+    flawed[10, 10], flawed[2, 90], inset[40:42, 40:42] = False, True, True
+    large, small = settle([Proposal(Belief.from_array(flawed), 0.9), Proposal(Belief.from_array(inset), 0.8)], False)
+    assert np.array_equal(large.visible, clean)
+    assert np.array_equal(small.visible, inset)

@@ -15,7 +15,7 @@ DOUBTFUL_OBJECTS, DOUBTFUL_SHARE = 2.0, 0.35
 # A quarter of the objects are this many times smaller or larger than any that was taught, so others may be missed.
 SIZE_MARGIN = 1.5
 FEWEST_SIZES = 3
-NOVELTY = 1.0
+NOVELTY = 1.5  # times that of the scene which was least like the others, among those that the model practised on
 # The count is this many times above or below the median of this many images on either side, and chance cannot explain
 # the difference: it is more than this many deviations of a Poisson count.
 COUNT_RATIO, NEIGHBOURS, DEVIATIONS = 3.0, 3, 4.0

@@ -13,14 +13,14 @@ from scipy.spatial import ConvexHull
 from scipy.spatial.distance import cdist, pdist
 from skimage.measure import inertia_tensor, perimeter_crofton
 
-from wholeshape.analysis.centre_line import EIGHT, Pixels, centre_line_length
+from wholeshape.analysis.centre_line import Pixels, centre_line_length
 from wholeshape.core.masks import Mask
 
 Points = NDArray[np.float64]
 """n × 2, as (y, x)."""
 
-# A loose piece or a hole is a flaw of the mask, and no part of the shape, up to this many pixels or this share of it.
-SPECK_PIXELS, SPECK_SHARE = 4, 0.02
+# A loose piece or a hole is a flaw of the mask, and no part of the shape, up to this share of it.
+SPECK_SHARE = 0.02
 ON_ELLIPSE = 0.3  # pixels: an outline that keeps this close to its fitted ellipse differs from it only by its stairs
 SHARPEN = 0.25  # of the way from the blurred outline, which blunts a tip, to the stairs, which overshoot a side
 STOUT = 2.2  # a shape whose area is under this many squares of its width is too stout to have a centre line
@@ -60,7 +60,7 @@ def equivalent_diameter(area: float) -> float:
 
 def describe(mask: Mask) -> Shape:
     """The descriptors of a mask that is not empty, less its specks and pinholes."""
-    pixels = np.pad(Mask.from_array(_without_specks(np.pad(mask.values, 1))).values, 1)
+    pixels = np.pad(mask.without_specks(SPECK_SHARE).values, 1)
     area, (stairs, smooth) = int(np.count_nonzero(pixels)), _outlines(pixels)
     hull, perimeter = stairs[ConvexHull(stairs).vertices], float(perimeter_crofton(pixels))
     (feret_min, axis), convex_area, ellipse = _narrowest(hull), _pixels_inside(hull), _ellipse(pixels)
@@ -90,18 +90,6 @@ def _is_rod(pixels: Pixels, line: float, width: float, perimeter: float) -> bool
     if perimeter > (2 * line + width if curled else RAGGED * 2 * (line + width)):  # a curl hides an end
         return False
     return bool(area >= EVEN * line * width or (area >= SLENDER * width**2 and perimeter <= SMOOTH * line))
-
-
-def _without_specks(pixels: Pixels) -> Pixels:
-    """`pixels` has a blank margin, so the first piece of its background is the outside."""
-    pieces, _ = ndimage.label(pixels, EIGHT)
-    areas = np.bincount(pieces.ravel())
-    largest = areas[1:].max()
-    speck = min(max(SPECK_PIXELS, SPECK_SHARE * largest), largest / 2)
-    gaps, _ = ndimage.label((areas <= speck)[pieces] | ~pixels)
-    solid = np.bincount(gaps.ravel()) <= speck
-    solid[:2] = True, False
-    return solid[gaps]
 
 
 def _outlines(pixels: Pixels) -> tuple[Points, Points]:

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 from wholeshape.core.examples import DEFAULT_LABEL
-from wholeshape.core.image import RGB
+from wholeshape.core.image import Image
 from wholeshape.core.masks import Belief, Mask
+from wholeshape.core.training import Traits
 
 ACCEPTED = 0.5
 """From this score on, an object is more likely real than not."""
 
 LOWEST_SCORE = 0.05
-"""A finder is always asked for everything down to this score, so that a higher threshold only filters."""
+"""A finder gives everything down to this score, so that a threshold only filters."""
 
 SAME_OBJECT = 0.5
 """From this IoU on, two masks are of one object."""
@@ -33,6 +34,18 @@ class Proposal:
     label: str = DEFAULT_LABEL
     center: tuple[float, float] | None = None
     guess: Belief | None = None
+    over: Belief | None = None
+    """The belief that it shows at a pixel, and that another object lies hidden there."""
+    quality: float | None = None
+    """The IoU to expect of it, where that is not its score."""
+
+
+@dataclass(frozen=True)
+class Findings:
+    """An image's objects down to `LOWEST_SCORE`, best first and none twice; and `Scene.novelty`."""
+
+    proposals: list[Proposal]
+    novelty: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -46,6 +59,7 @@ class Part:
     guess: Belief | None = None
     doubt: float = 0.0
     """The share by which the outline itself may put the area out. A user's masks are taken as right."""
+    over: Belief | None = None
 
 
 class Stored(Protocol):
@@ -55,6 +69,4 @@ class Stored(Protocol):
 
 
 class Finder(Stored, Protocol):
-    def propose(self, rgb: RGB, min_score: float) -> list[Proposal]:
-        """The objects scored `min_score` or more, best first, with no object twice."""
-        ...
+    def search(self, image: Image, traits: Traits) -> Findings: ...

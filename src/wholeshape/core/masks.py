@@ -14,6 +14,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 Frame = tuple[int, int]
 """An image's height and width."""
 
+SPECK = 4  # pixels
+
 
 class Box(NamedTuple):
     """Rows `top:bottom` and columns `left:right`. It may reach outside the image."""
@@ -169,6 +171,20 @@ class Mask(Crop):
 
         box = self.box.grown(margin)
         return Mask.from_crop(ndimage.maximum_filter(self.window(box), 2 * margin + 1), box.top, box.left, self.frame)
+
+    def without_specks(self, share: float) -> Mask:
+        """Less loose pieces, and with holes filled, up to this share of the largest piece or else a few pixels."""
+        from scipy import ndimage
+
+        pixels = np.pad(self.values, 1)  # so that the first piece of the background is the outside
+        pieces, _ = ndimage.label(pixels, np.ones((3, 3)))
+        areas = np.bincount(pieces.ravel())
+        largest = areas[1:].max(initial=0)
+        speck = min(max(SPECK, share * largest), largest / 2)
+        gaps, _ = ndimage.label((areas <= speck)[pieces] | ~pixels)
+        solid = np.bincount(gaps.ravel()) <= speck
+        solid[:2] = True, False
+        return Mask.from_crop(solid[gaps], self.box.top - 1, self.box.left - 1, self.frame)
 
     def overlap(self, other: Mask) -> int:
         """The number of shared pixels."""

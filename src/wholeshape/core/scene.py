@@ -69,7 +69,7 @@ class Scene(Sequence[Thing]):
     doubt: float = 0.0
     """How many objects the finder expects to have got wrong: Σ min(s, 1 − s) over all its scores, low ones too."""
     novelty: float = 0.0
-    """How unlike the taught images this one is. Images like the taught ones stay under 1."""
+    """How unlike the taught images this one is. Images like the taught ones are near 1, or under it."""
 
     def __len__(self) -> int:
         return len(self.things)

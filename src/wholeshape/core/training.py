@@ -70,5 +70,8 @@ class Estimate:
 
     objects: int
     found: int
-    false_alarms: int
+    false_alarms: int | None
+    """None if the images were partly outlined, so that a false alarm could not be told from an unmarked object."""
     iou: float
+    size_biases: tuple[float, ...] | None = None
+    """How much too large D10, D50 and D90 of what shows were, as shares. None if there were too few objects."""

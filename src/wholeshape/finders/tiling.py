@@ -2,41 +2,34 @@
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
-from wholeshape.core.contract import SAME_OBJECT, Finder, Proposal
+from wholeshape.core.contract import SAME_OBJECT, Findings, Proposal
 from wholeshape.core.image import RGB
 from wholeshape.core.masks import Box, Frame, neighbours
-from wholeshape.core.training import Traits
 
-MARGIN = 0.6  # of the longest object's length: half of it, and some context
-CORE = 6  # margins a side, so that margins add less than the core's own work
-USUAL_CORE = 1280  # pixels: smaller tiles would save no memory that matters
-MOST_SIZES = 48  # of the largest object along a core: finders enlarge specks, and their tiles with them
-FEWEST_MARGINS = 2  # along a core, where large objects would otherwise make the tiles huge
 # Two tiles place an object's centre a little differently, so each also reports those just outside its core.
 SLACK = 0.1  # of the margin
 
 
-def propose_in_tiles(finder: Finder, rgb: RGB, min_score: float, traits: Traits) -> list[Proposal]:
-    """`finder.propose`, on tiles if the image is much larger than the objects.
+def in_tiles(look: Callable[[RGB], Findings], rgb: RGB, side: float, margin: float) -> Findings:
+    """`look`, on tiles of at most `side` pixels if the image is larger than one.
 
     The tiles' cores partition the image, and an object belongs to the core that holds the middle of its box. Each tile
-    has a margin around its core in which the longest taught object is seen uncut.
+    has a margin around its core, in which such an object is seen uncut.
     """
     frame = rgb.shape[0], rgb.shape[1]
-    margin = math.ceil(MARGIN * traits.slenderness * traits.sizes[1])
-    side = max(min(USUAL_CORE, math.ceil(MOST_SIZES * traits.sizes[1])), FEWEST_MARGINS * margin)
-    side = max(side, min(CORE * margin, 2 * USUAL_CORE))
-    if traits.any_size or frame[0] * frame[1] <= (side + 2 * margin) ** 2:
-        return finder.propose(rgb, min_score)
-    found = []
-    for core in _cores(frame, side):
-        tile = core.grown(margin) & Box.of(frame)
-        for proposal in finder.propose(rgb[tile.slices], min_score):
+    if math.prod(frame) <= side**2:
+        return look(rgb)
+    found, novelties = [], []
+    for core in _cores(frame, side - 2 * margin):
+        tile = core.grown(math.ceil(margin)) & Box.of(frame)
+        findings = look(rgb[tile.slices])
+        novelties.append(findings.novelty)
+        for proposal in findings.proposals:
             placed = _moved(proposal, tile, frame)
             if (depth := _depth(placed.belief.above().box, core)) >= -SLACK * margin:
                 found.append((depth, core, placed))
@@ -46,10 +39,10 @@ def propose_in_tiles(finder: Finder, rgb: RGB, min_score: float, traits: Traits)
     for i, near in enumerate(neighbours([mask.box for mask in masks])):
         if not any(j in kept and found[j][1] != found[i][1] and masks[i].iou(masks[j]) > SAME_OBJECT for j in near):
             kept[i] = found[i][2]
-    return sorted(kept.values(), key=lambda proposal: -proposal.score)
+    return Findings(sorted(kept.values(), key=lambda proposal: -proposal.score), float(np.mean(novelties)))
 
 
-def _cores(frame: Frame, side: int) -> Iterator[Box]:
+def _cores(frame: Frame, side: float) -> Iterator[Box]:
     rows, columns = (np.linspace(0, length, math.ceil(length / side) + 1).astype(int).tolist() for length in frame)
     for (top, bottom), (left, right) in itertools.product(itertools.pairwise(rows), itertools.pairwise(columns)):
         yield Box(top, left, bottom, right)
@@ -66,5 +59,6 @@ def _moved(proposal: Proposal, tile: Box, frame: Frame) -> Proposal:
         proposal,
         belief=proposal.belief.moved(tile.top, tile.left, frame),
         guess=proposal.guess.moved(tile.top, tile.left, frame) if proposal.guess else None,
+        over=proposal.over.moved(tile.top, tile.left, frame) if proposal.over else None,
         center=proposal.center and (proposal.center[0] + tile.left, proposal.center[1] + tile.top),
     )

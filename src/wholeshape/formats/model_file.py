@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from wholeshape.core.contract import State
 from wholeshape.core.errors import InputError
+from wholeshape.formats.migrations import MIGRATIONS
 
 FORMAT = "wholeshape"
-VERSION = 2
+VERSION = 3
 REFERENCE = "$tensor"  # the manifest's stand-in for an array is {REFERENCE: its name}
 
 
@@ -50,14 +51,9 @@ def loads(data: bytes, name: str) -> State:
         )
     if not ours or checksum != _checksum(tensors):
         raise damaged
-    return _from_version_1(manifest["model"]) if manifest["version"] == 1 else manifest["model"]
-
-
-def _from_version_1(model: State) -> State:
-    """The learned finder had no prototypes to doubt a candidate by, and took no patch for an object."""
-    if "pretrained" in model["finder"]:
-        model["finder"]["prototypes"] = np.zeros((0, 0), np.float32)
-        model["finder"]["settings"]["cohesion"] = 0.0
+    model: State = manifest["model"]
+    for version in range(manifest["version"], VERSION) if "pretrained" in model.get("finder", ()) else ():
+        MIGRATIONS[version](model)
     return model
 
 

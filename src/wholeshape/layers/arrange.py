@@ -14,7 +14,7 @@ from wholeshape.core.scene import Scene, Thing
 from wholeshape.core.training import Traits
 from wholeshape.layers.completion import hedged, hidden_belief, thing
 from wholeshape.layers.crowd import Crowd, expected_size
-from wholeshape.layers.order import Leads, front_to_back, lead_of, leads
+from wholeshape.layers.order import Leads, border_lead, front_to_back, lead_of, leads
 from wholeshape.priors.contract import Prior
 from wholeshape.priors.view import Expectation, View
 
@@ -62,6 +62,8 @@ def ordered(
     beside = {k: near for k, near in enumerate(crowd.near) if near}
     trial = _completed(parts, crowd, beside, prior, in_front=False)
     evidence = leads(crowd.visible, crowd.near, {k: belief for k, (belief, _) in trial.items()})
+    for i, j in evidence:
+        evidence[i, j] += border_lead(parts[i], parts[j])
     for pair, lead in (known or {}).items():
         evidence[pair] += lead
     place = {k: n for n, k in enumerate(front_to_back(evidence, [_precedence(part) for part in parts]), 1)}

@@ -107,11 +107,12 @@ def thing(
 
 
 def _joined(visible: Mask, hidden: Mask) -> Mask:
-    """The visible pixels, and the hidden ones that are connected to them."""
+    """The visible pixels, and the hidden ones that are connected to them, with no pinholes."""
     if not hidden:
         return visible
     both = visible | hidden
     pieces, count = ndimage.label(both.values, EIGHT)
     attached = np.zeros(count + 1, bool)
     attached[pieces[visible.window(both.box)]] = True
-    return Mask.from_crop(attached[pieces], both.box.top, both.box.left, both.frame)
+    whole = Mask.from_crop(attached[pieces], both.box.top, both.box.left, both.frame)
+    return whole | whole.without_specks(0)

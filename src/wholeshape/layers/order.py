@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from wholeshape.core.contract import Part
 from wholeshape.core.masks import Belief, Mask
 from wholeshape.priors.shapes import hull_of
 
@@ -31,6 +32,19 @@ def leads(visible: Sequence[Mask], near: Sequence[Sequence[int]], beliefs: Mappi
             areas = _mass(belief, other), _mass(belief, other & band), hull.overlap(other - mask)
             intrusions[i, j] = WEIGHTS @ np.log(np.divide(areas, min(mask.area, other.area)) + SLIGHT)
     return {(i, j): float(intrusions[j, i] - into) for (i, j), into in intrusions.items() if i < j}
+
+
+def border_lead(first: Part, second: Part) -> float:
+    """From the image, where a finder has a belief in what lies hidden under each: which of two owns their border."""
+    if not (first.over and second.over):
+        return 0.0
+    smaller = min(first.visible.area, second.visible.area)
+    margin = max(round(BAND * smaller**0.5), 2)
+    if (first.visible.box.grown(margin) & second.visible.box).empty:
+        return 0.0
+    ahead = _mass(first.over, second.visible.grown(margin) & first.visible)
+    behind = _mass(second.over, first.visible.grown(margin) & second.visible)
+    return float(np.log((ahead / smaller + SLIGHT[1]) / (behind / smaller + SLIGHT[1])))
 
 
 def lead_of(first: int, second: int, leads: Leads) -> float:

@@ -5,8 +5,10 @@ from collections.abc import Sequence
 from wholeshape.core.contract import ACCEPTED, Part, Proposal
 from wholeshape.core.masks import Mask, neighbours
 
-# Nine found outlines in ten are out in area by less than the first share, plus the second of what the score lacks.
+# Nine found outlines in ten are out in area by less than the first share, plus the second of what their quality lacks.
 LEAST_DOUBT, DOUBT = 0.015, 0.6
+# Where a belief hovers around a half, or around a rival's, it leaves crumbs and pinholes of up to this share.
+SPECK_SHARE = 0.01
 
 
 def settle(proposals: Sequence[Proposal], see_through: bool) -> list[Part]:
@@ -28,6 +30,14 @@ def settle(proposals: Sequence[Proposal], see_through: bool) -> list[Part]:
             elif ranked[j].score >= ACCEPTED:
                 kept &= rival <= belief
         if visible := Mask.from_crop(kept, box.top, box.left, own.belief.frame):
-            doubt = LEAST_DOUBT + DOUBT * (1 - own.score)
-            parts.append(Part(visible, own.score, own.label, own.center, own.guess, doubt))
+            clean = visible.without_specks(SPECK_SHARE)
+            # A hole that another object fills is no flaw.
+            filled = (
+                [ranked[j].belief.above() for j in near if j < i or ranked[j].score >= ACCEPTED]
+                if clean - visible
+                else []
+            )
+            visible = clean - (Mask.union([] if see_through else filled, clean.frame) - visible)
+            doubt = LEAST_DOUBT + DOUBT * (1 - (own.score if own.quality is None else own.quality))
+            parts.append(Part(visible, own.score, own.label, own.center, own.guess, doubt, own.over))
     return parts

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from wholeshape.core.training import Estimate, TrainingSet
 
 ENOUGH_EXAMPLES = 10
+ROUGH = 30  # held-back objects: fewer make a rough estimate
 LISTED_CLASSES = 8
 MARGIN = 10  # characters, for the headings
 
@@ -37,7 +38,7 @@ def conclusions(training_set: TrainingSet, notes: Sequence[str]) -> Report:
 
 
 def report(training_set: TrainingSet, notes: Sequence[str], estimate: Estimate | None) -> Report:
-    lines = [*conclusions(training_set, notes).lines, ("Accuracy", _accuracy(estimate))]
+    lines = [*conclusions(training_set, notes).lines, *_accuracy(estimate)]
     if len(training_set.silhouettes) < ENOUGH_EXAMPLES:
         lines.append(("Advice", f"more examples are needed: outline at least {ENOUGH_EXAMPLES} objects"))
     return Report(tuple(lines))
@@ -61,10 +62,20 @@ def _contents(training_set: TrainingSet) -> str:
     return f"{_count(counts.total(), 'object')} ({', '.join(classes)}) {', '.join(clauses)}"
 
 
-def _accuracy(estimate: Estimate | None) -> str:
-    if estimate is None:
-        return "no estimate: no examples were held back"
-    return (
-        f"found {estimate.found} of {_count(estimate.objects, 'held-back object')} at a mean IoU of "
-        f"{estimate.iou:.2f}, with {_count(estimate.false_alarms, 'false alarm')}"
-    )
+def _accuracy(estimate: Estimate | None) -> list[tuple[str, str]]:
+    if estimate is None or not estimate.objects:
+        return [("Accuracy", "no estimate: no examples were held back")]
+    objects, alarms = estimate.objects, estimate.false_alarms
+    count = "not checked: in partly outlined images, a false alarm cannot be told from an unmarked object"
+    if alarms is not None:
+        counted = estimate.found + alarms
+        count = f"{counted} for {_count(objects, 'held-back object')} ({counted / objects - 1:+.0%})"
+    biases = zip(("D10", "D50", "D90"), estimate.size_biases or (), strict=False)
+    sizes = ", ".join(f"{name} {bias:+.0%}" for name, bias in biases) or "not checked: too few objects were held back"
+    found = f"found {estimate.found} of {_count(objects, 'held-back object')} at a mean IoU of {estimate.iou:.2f}"
+    found += "" if alarms is None else f", with {_count(alarms, 'false alarm')}"
+    return [
+        ("Count", count),
+        ("Sizes", sizes),
+        ("Accuracy", found + "; so few make a rough estimate" * (objects < ROUGH)),
+    ]

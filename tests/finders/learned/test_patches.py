@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from wholeshape.core.masks import Belief
-from wholeshape.finders.learned.merging import Candidate
+from wholeshape.finders.learned.candidates import Candidate
 from wholeshape.finders.learned.patches import with_patches
 
 FRAME = (20, 80)
@@ -13,7 +13,7 @@ def span(left, right):
 
 
 def candidate(left, right, support, whole=None):
-    return Candidate(span(left, right), whole or span(left, right), span(left, right).above(), support, 1)
+    return Candidate((10, left), span(left, right), span(left, right).above(), whole or span(left, right), support)
 
 
 def spans(candidates, cohesion=1.0, longest=40):

@@ -19,10 +19,10 @@ def test_missing_damaged_or_foreign_weights_say_what_to_do(tmp_path, content):
 
 
 def test_a_failed_download_says_what_to_do(monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(WeightsError, match=REMEDY):
         _ = Pretrained(None, "cpu").dino

@@ -1,17 +1,17 @@
-"""The default finder: pretrained evidence, learned interpretations, their votes, and competition."""
+"""The default finder: evidence says where to prompt SAM's decoder, its answers vote, and the candidates compete."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
 from scipy import special
 
-from wholeshape.core.contract import Proposal, State
-from wholeshape.core.image import RGB
-from wholeshape.core.masks import Belief, Box, Frame, Mask
+from wholeshape.core.contract import LOWEST_SCORE, Findings, Proposal, State
+from wholeshape.core.image import RGB, Image
+from wholeshape.core.masks import Belief, Box, Frame
+from wholeshape.core.training import Traits
 from wholeshape.finders.learned.backbones.features import (
     CELL,
     PATCH,
@@ -26,21 +26,28 @@ from wholeshape.finders.learned.backbones.features import (
 )
 from wholeshape.finders.learned.backbones.source import Pretrained
 from wholeshape.finders.learned.backbones.weights import Weights
+from wholeshape.finders.learned.candidates import FAINT, merged
 from wholeshape.finders.learned.competition import compete
 from wholeshape.finders.learned.edges import snapped
-from wholeshape.finders.learned.merging import Candidate, vote, with_foreground
+from wholeshape.finders.learned.foreground import with_foreground
+from wholeshape.finders.learned.geometry import LIKELY, STEP, Geometry, confidence
+from wholeshape.finders.learned.levels import joined
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import EvidenceNetwork
 from wholeshape.finders.learned.networks.refiner import Refiner
+from wholeshape.finders.learned.novelty import Memory
 from wholeshape.finders.learned.patches import with_patches
-from wholeshape.finders.learned.prompting import FAINT, prompt_objects
+from wholeshape.finders.learned.prompting import prompted
 from wholeshape.finders.learned.prototypes import Prototypes
 from wholeshape.finders.learned.regions import regions
+from wholeshape.finders.tiling import in_tiles
 
-EDGE = 1.5 * CELL  # working pixels around an outline whose colours say where it runs
-VISIBILITY_POWER = (
-    3  # the power of the share that shows, in a candidate's doubt: a glimpse of an object is unlike any other
-)
+TILE = 2048  # working pixels a side at most, which bounds the memory
+EDGE = 1.5 * CELL
+CLEARLY = 0.1  # of confidence, which a closer search must gain: the pieces of an object also look like small ones
+SLOPE = 2.5  # the log-odds of being real rise this much faster than those of the IoU that is expected
+VISIBILITY_POWER = 3  # of the share that shows, in a candidate's doubt: a glimpse of an object is unlike any other
+SUREST = 0.99  # so that no score rounds to 1
 PARTS = ("network", "decoder", "refiner")
 
 
@@ -52,50 +59,90 @@ class LearnedFinder:
     network: EvidenceNetwork
     mask_decoder: MaskDecoder
     prototypes: Prototypes
+    memory: Memory
     labels: tuple[str, ...]
-    scale: float
-    """Working pixels to an image pixel."""
-    window: int
-    """Patches a side around each question."""
     see_through: bool
+    geometry: Geometry
     cohesion: float
-    """The chance that a patch of foreground is one object."""
+    """The chance that a lone patch of foreground is one object."""
     bias: float = 0.0
-    """Added to the logit of each score, so that 0.5 means even odds."""
+    """Added to each score's log-odds, if the held-back examples show that they are far off."""
+
+    def search(self, image: Image, traits: Traits) -> Findings:
+        """At the taught scale and, if the objects turn out larger or smaller, at theirs."""
+        rgb, zoom = image.rgb(), self.geometry.stated_zoom(image)
+        found = self.at_zoom(rgb, zoom)
+        if (better := self.geometry.found_zoom(found.proposals, zoom)) != zoom:
+            again = self.at_zoom(rgb, better)
+            margin = CLEARLY if better > zoom else 0
+            return again if confidence(again.proposals) > confidence(found.proposals) + margin else found
+        return found
+
+    def at_zoom(self, rgb: RGB, zoom: float) -> Findings:
+        """Each coarser level adds the objects that were too long for the one before."""
+        found = self._in_tiles(rgb, zoom)
+        proposals = found.proposals
+        for level in self.geometry.levels:
+            longest = self.geometry.window * PATCH / (self.geometry.scale * zoom * level * STEP)
+            coarse = self._in_tiles(rgb, zoom * level).proposals
+            proposals = joined(proposals, [p for p in coarse if max(p.belief.above().box.shape) > longest])
+        return replace(found, proposals=proposals)
+
+    def _in_tiles(self, rgb: RGB, zoom: float) -> Findings:
+        scale = self.geometry.scale * zoom
+        return in_tiles(partial(self.look, scale=scale), rgb, TILE / scale, 0.6 * self.geometry.window * PATCH / scale)
 
     @torch.no_grad()
-    def propose(self, rgb: RGB, min_score: float) -> list[Proposal]:
+    def look(self, rgb: RGB, scale: float) -> Findings:
+        """Search pixels that fit in memory, enlarged by this much."""
         self.pretrained.require(self.digests)
         frame = rgb.shape[0], rgb.shape[1]
-        pixels = normalised(resized(rgb, working_frame(frame, self.scale)), self.pretrained.device)
+        pixels = normalised(resized(rgb, working_frame(frame, scale)), self.pretrained.device)
         kinds = see_kinds(pixels, self.pretrained)
         cells = pixels.shape[1] // CELL, pixels.shape[2] // CELL
         proposals = []
         for region in regions(self.network.objectness(kinds)[0].cpu().numpy()):
             features = see_all(cut(pixels, region, PATCH), cut(kinds, region, 1), self.pretrained)
             corner = region.top * PATCH // CELL, region.left * PATCH // CELL
-            for candidate, score, label in self._judged(features):
-                if score >= min_score:
-                    visible, whole = (
-                        _enlarged(b.moved(*corner, cells), frame) for b in (candidate.visible, candidate.whole)
-                    )
-                    proposals.append(Proposal(snapped(visible, rgb, EDGE / self.scale), score, label, guess=whole))
-        return sorted(proposals, key=lambda proposal: -proposal.score)
+            for found in self.propose(features):
+                visible, guess, over = (
+                    b and _enlarged(b.moved(*corner, cells), frame) for b in (found.belief, found.guess, found.over)
+                )
+                if visible and visible.above():
+                    visible = snapped(visible, rgb, EDGE / scale)
+                    proposals.append(replace(found, belief=visible, guess=guess, over=over))
+        return Findings(sorted(proposals, key=lambda proposal: -proposal.score), self.memory.novelty(kinds))
 
-    def _judged(self, features: Features) -> Iterator[tuple[Candidate, float, str]]:
-        """Each candidate in a region, with its score once all have competed, and its class."""
+    def propose(self, features: Features) -> Iterator[Proposal]:
+        """The objects in one region, on its grid of cells."""
         evidence = self.network(features)
-        candidates = vote(prompt_objects(self.mask_decoder, evidence, self.window * PATCH // TOKEN), self.see_through)
-        classes = torch.stack([evidence.classes[0], evidence.kinds[0]], 2).softmax(-1).cpu().numpy()
-        foreground, named = 1 - classes[..., 0, 0], classes[..., 1:].sum(2)
-        candidates = with_patches(candidates, foreground, self.cohesion, self.window * PATCH // CELL)
-        scores = [c.support * _over(c.mask, classes[..., 0, 1:]).max() for c in candidates]
-        scores = compete([candidate.visible for candidate in candidates], scores, self.see_through)
-        doubts = self.prototypes.doubts(features.kinds[0], [candidate.mask for candidate in candidates])
-        shown = np.array([c.mask.area / max(c.whole.above().area, c.mask.area) for c in candidates])
-        scores = special.expit(special.logit(scores) - doubts * shown**VISIBILITY_POWER + self.bias).tolist()
-        labels = [self.labels[_over(candidate.mask, named).argmax()] for candidate in candidates]
-        return zip(with_foreground(candidates, scores, foreground), scores, labels, strict=True)
+        candidates = merged(prompted(self.mask_decoder, evidence, self.geometry.window * PATCH // TOKEN))
+        foreground, covered = evidence.foreground[0].cpu().numpy(), evidence.covered[0].sigmoid().cpu().numpy()
+        candidates = with_patches(candidates, foreground, self.cohesion, self.geometry.window * PATCH // CELL)
+        named = (evidence.classes[0].softmax(-1) + evidence.kinds[0].softmax(-1))[..., 1:].cpu().numpy()
+        masks, beliefs = [c.mask for c in candidates], [c.visible for c in candidates]
+        qualities = compete(beliefs, [c.quality for c in candidates], self.see_through)
+        scores = []
+        for c, quality, doubt in zip(
+            candidates, qualities, self.prototypes.doubts(features.kinds[0], masks), strict=True
+        ):
+            shown = c.mask.area / max(c.whole.above().area, c.mask.area)
+            odds = special.logit(min(quality, SUREST)) - doubt * shown**VISIBILITY_POWER
+            scores.append(float(special.expit(SLOPE * odds + self.bias)))
+        beliefs = list(with_foreground(beliefs, [score >= LIKELY for score in scores], foreground))
+        for c, belief, score in zip(candidates, beliefs, scores, strict=True):
+            if score >= LOWEST_SCORE:
+                label = self.labels[named[c.mask.box.slices][c.mask.values].mean(0).argmax()]
+                over = replace(belief, values=belief.values * covered[belief.box.slices])
+                yield Proposal(
+                    belief,
+                    score,
+                    label,
+                    None,
+                    belief if self.see_through else c.whole,
+                    None if self.see_through else over,
+                    c.quality,
+                )
 
     def state(self) -> State:
         parts = self.network.state_dict(), self.mask_decoder.weights.tensors, self.mask_decoder.refiner.state_dict()
@@ -106,14 +153,12 @@ class LearnedFinder:
                 for part, ts in zip(PARTS, parts, strict=True)
             },
             "prototypes": self.prototypes.vectors.numpy(),
+            "memory": {"patches": self.memory.patches.numpy(), "furthest": self.memory.furthest},
             "labels": self.labels,
-            "settings": {
-                "scale": self.scale,
-                "window": self.window,
-                "see_through": self.see_through,
-                "cohesion": self.cohesion,
-                "bias": self.bias,
-            },
+            "see_through": self.see_through,
+            "geometry": asdict(self.geometry),
+            "cohesion": self.cohesion,
+            "bias": self.bias,
         }
 
     @classmethod
@@ -128,13 +173,19 @@ class LearnedFinder:
         network, refiner = EvidenceNetwork(len(state["labels"])), Refiner()
         network.load_state_dict(tensors["network"], assign=True)
         refiner.load_state_dict(tensors["refiner"], assign=True)
-        mask_decoder = MaskDecoder(Weights(tensors["decoder"]), refiner)
-        prototypes, labels = Prototypes(torch.tensor(state["prototypes"])), tuple(state["labels"])
-        return cls(pretrained, state["pretrained"], network, mask_decoder, prototypes, labels, **state["settings"])
-
-
-def _over(mask: Mask, values: NDArray[np.float32]) -> Any:
-    return values[mask.box.slices][mask.values].mean(0, dtype=float)
+        return cls(
+            pretrained,
+            state["pretrained"],
+            network,
+            MaskDecoder(Weights(tensors["decoder"]), refiner),
+            Prototypes(torch.tensor(state["prototypes"])),
+            Memory(torch.tensor(state["memory"]["patches"]), state["memory"]["furthest"]),
+            tuple(state["labels"]),
+            state["see_through"],
+            Geometry(**state["geometry"]),
+            state["cohesion"],
+            state["bias"],
+        )
 
 
 def _enlarged(belief: Belief, frame: Frame) -> Belief:

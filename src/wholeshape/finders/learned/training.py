@@ -1,4 +1,4 @@
-"""One step of teaching the evidence network and the mask_decoder together, on windows of composed scenes."""
+"""One step of teaching the evidence network and the mask decoder together, on windows of composed scenes."""
 
 import math
 from collections.abc import Sequence
@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 from wholeshape.core.masks import Box, Frame
 from wholeshape.finders.learned.backbones.features import CELL, PATCH, TOKEN, Features, cut, joined
-from wholeshape.finders.learned.networks.mask_decoder import Answers, MaskDecoder
+from wholeshape.finders.learned.losses import dense_loss, mask_losses
+from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence, EvidenceNetwork
 from wholeshape.finders.learned.synthesis.targets import FINE, KNOWN, SEEDS, SHARES, Sample
 from wholeshape.neural.optimiser import Rates
@@ -20,14 +20,19 @@ from wholeshape.neural.optimiser import Rates
 # For Muon and for Adam.
 NEW_RATES = (0.02, 4e-3)
 TUNING_RATES = (0, 1e-4)  # SAM's decoder must not forget
-WARM_UP = 0.05  # of the steps
+FROZEN = ("positional", ".mlp.")  # half of the decoder's weights, which cost more to tune than they give
+CHECK_AT = 0.8  # of the steps
+# The share of the highest rates after each share of the steps. It is low by the check, so that the check holds.
+SCHEDULE = (0, 0.05, 0.45, CHECK_AT, 1), (0, 1, 1, 0.25, 0)
 PATCHES = 400  # in all the windows of one step
 MOST_WINDOWS = 4
 DROPOUT = 0.3  # of the frozen features' channels
-QUESTIONS = 4  # for each window
+PROMPTS = 4  # in each window
 CELLS = PATCH // CELL
 FRINGE_CHANCE = 0.1  # against 1 at an object's core: leftover legs and slivers get asked about too
 STRAY_CHANCE = 0.5  # of a window's last question being on background, if the evidence takes some for an object
+
+Places = list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -39,18 +44,14 @@ class Networks:
 
     @cached_property
     def groups(self) -> list[Rates]:
-        tuned = [tensor for name, tensor in self.mask_decoder.weights.tensors.items() if "positional" not in name]
+        tensors = self.mask_decoder.weights.tensors
+        tuned = [tensor for name, tensor in tensors.items() if not any(part in name for part in FROZEN)]
         new = [*self.network.parameters(), *self.mask_decoder.refiner.parameters()]
         return [Rates(new, *NEW_RATES), Rates(tuned, *TUNING_RATES)]
 
     @property
     def weights(self) -> list[Tensor]:
         return [weight for group in self.groups for weight in group.weights]
-
-
-def pace(done: float) -> float:
-    """The share of the highest rates when this share of the steps is over. They fall to zero in the second half."""
-    return min(done / WARM_UP, 1, 2 * (1 - done))
 
 
 @dataclass(frozen=True)
@@ -76,16 +77,26 @@ class Step:
         fooled = (1 - evidence.classes.detach().softmax(-1)[..., 0]) * (dense[..., SHARES][..., 0] == 1)
         fooled *= dense[..., KNOWN]
 
-        points, answers, within = [], [], self.rng.integers(CELL // FINE, size=2).tolist()
-        for sample, window, seeds, stray in zip(samples, windows, dense[..., SEEDS].cpu(), fooled.cpu(), strict=True):
-            owners = sample.owners[Box(*(edge * CELLS for edge in window)).slices]
-            for place in self._questions(owners, seeds.numpy(), stray.numpy()):
-                points.append((np.array(place) + self.rng.random(2)) * CELL / TOKEN)
-                answers.append(sample.answer(owners[place], Box(*(edge * PATCH for edge in window)), within))
-        maps = [m.repeat_interleave(QUESTIONS, 0) for m in evidence.maps]
-        guesses = networks.mask_decoder(maps, dense.new_tensor(np.array(points)))
-        answered = _answer_loss(guesses, torch.stack(answers).to(dense.device), within)
-        return _evidence_loss(evidence, dense) + answered
+        views = [
+            _View(sample, window, seeds.numpy(), stray.numpy(), self.rng)
+            for sample, window, seeds, stray in zip(
+                samples, windows, dense[..., SEEDS].cpu(), fooled.cpu(), strict=True
+            )
+        ]
+        return dense_loss(evidence, dense) + self._decoded(networks, evidence, views)
+
+    def _decoded(self, networks: Networks, evidence: Evidence, views: Sequence[_View]) -> Tensor:
+        places = [view.places() for view in views]
+        points = (np.concatenate(places) + self.rng.uniform(0.01, 0.99, (len(views) * PROMPTS, 2))) * CELL / TOKEN
+        maps = [m.repeat_interleave(PROMPTS, 0) for m in evidence.maps]
+        masks, quality = networks.mask_decoder(maps, evidence.seeds.new_tensor(points))
+        within = self.rng.integers(CELL // FINE, size=2).tolist()
+        answers = [
+            view.sample.answer(view.owners[place], Box(*(edge * PATCH for edge in view.window)), within)
+            for view, some in zip(views, places, strict=True)
+            for place in some
+        ]
+        return mask_losses(masks, quality, torch.stack(answers).to(masks.device), within).mean()
 
     def _kept(self, features: Features) -> list[Tensor]:
         """Dropout of whole channels: with so few examples, no one feature may be relied on."""
@@ -103,38 +114,31 @@ class Step:
             middle = self.rng.uniform(box[:2], box[2:]) / PATCH
         return Box.centred(middle, self._shape(sample), sample.features.grid)
 
-    def _questions(self, owners: np.ndarray, seeds: np.ndarray, stray: np.ndarray) -> list[tuple[int, int]]:
-        """Places on different objects, as far as there are enough, with the better seen ones more often."""
+
+@dataclass(frozen=True)
+class _View:
+    """A window of a sample, in patches, with its seed values and how far background is taken for an object."""
+
+    sample: Sample
+    window: Box
+    seeds: np.ndarray
+    strays: np.ndarray
+    rng: np.random.Generator
+
+    @property
+    def owners(self) -> np.ndarray:
+        return self.sample.owners[Box(*(edge * CELLS for edge in self.window)).slices]
+
+    def places(self) -> Places:
+        """Cells on different objects, as far as there are enough, which are drawn by their size."""
+        owners = self.owners
         present, areas = np.unique(owners[owners >= 0], return_counts=True)
-        chosen = present[np.argsort(-(self.rng.random(len(present)) ** (1 / np.sqrt(areas))))]
-        chances = [(owners == owner) * (seeds + FRINGE_CHANCE) for owner in np.resize(chosen, QUESTIONS)]
-        strays = stray**4 + 1e-9 * (owners < 0)
+        chosen = present[np.argsort(-(self.rng.random(len(present)) ** (areas**-0.5)))]
+        chances = [(owners == owner) * (self.seeds + FRINGE_CHANCE) for owner in np.resize(chosen, PROMPTS)]
+        strays = self.strays**4 + 1e-9 * (owners < 0)
         if not len(present):
-            chances = [strays] * QUESTIONS
-        elif stray.max() > 0.5 and self.rng.random() < STRAY_CHANCE:
+            chances = [strays] * PROMPTS
+        elif self.strays.max() > 0.5 and self.rng.random() < STRAY_CHANCE:
             chances[-1] = strays
         totals = (np.cumsum(chance, dtype=float) for chance in chances)
         return [divmod(int(np.searchsorted(t, t[-1] * self.rng.random())), owners.shape[1]) for t in totals]
-
-
-def _evidence_loss(evidence: Evidence, dense: Tensor) -> Tensor:
-    known, seeds, shares = dense[..., KNOWN], dense[..., SEEDS], dense[..., SHARES]
-    surprise = -(shares * (evidence.classes.log_softmax(-1) + evidence.kinds.log_softmax(-1))).sum(-1)
-    misplaced = F.binary_cross_entropy_with_logits(evidence.seeds[..., 0], seeds, reduction="none")
-    # Relative to the objects' area, so that sparse objects teach as much as large ones.
-    return (known * (surprise + misplaced)).sum() / ((1 - shares[..., 0]).sum() + 0.05 * known.numel())
-
-
-def _answer_loss(guesses: Answers, answers: Tensor, within: Sequence[int]) -> Tensor:
-    truth, weight = answers.unbind(1)
-    fine = F.interpolate(guesses.masks, scale_factor=CELL / FINE, mode="bilinear")
-    logits = fine[..., within[0] :: CELL // FINE, within[1] :: CELL // FINE].contiguous()
-    belief, area = logits.sigmoid() * weight, (truth * weight).sum((2, 3))
-    shared, claimed = (belief * truth).sum((2, 3)), belief.sum((2, 3))
-    wrong = F.binary_cross_entropy_with_logits(logits, truth, weight, reduction="none").sum((2, 3))
-    masks = (wrong / (area + claimed.detach() + 1) + 1 - (shared + 1) / (area + claimed - shared + 1)).mean()
-    with torch.no_grad():
-        hard = (logits > 0) * weight
-        shared = (hard * truth).sum((2, 3))
-        iou = (shared / (area + hard.sum((2, 3)) - shared + 1)).mean(1)
-    return 2 * masks + F.binary_cross_entropy_with_logits(guesses.quality, iou) / 2

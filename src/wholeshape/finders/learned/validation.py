@@ -1,55 +1,90 @@
-"""Trying a finder on examples that it has not learned from: how well it does, and how far off its scores are."""
+"""Trying a finder on examples that it has not learned from: how well it does, and whether its scores are far off."""
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Sequence
 from concurrent.futures import Executor
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import logit
 
-from wholeshape.core.contract import ACCEPTED, SAME_OBJECT, Finder
-from wholeshape.core.examples import Example
-from wholeshape.core.masks import Box
+from wholeshape.core.contract import ACCEPTED, SAME_OBJECT
+from wholeshape.core.masks import Box, Mask
 from wholeshape.core.training import Estimate
+from wholeshape.finders.learned.finder import LearnedFinder
+from wholeshape.finders.learned.holdout import Region
 
-LOWEST_SCORE = 0.1
-SLOPE = 2.0  # the odds of being real rise about this much faster than the odds of the expected IoU
-MISLABELLED = 0.05  # people miss objects too, so no one false alarm may count for much
-LIKELY_BIAS = 0.3  # the deviation of the prior on the bias, which keeps a few examples from moving it far
-
-
-def check(finder: Finder, examples: Sequence[Example], side: int, pool: Executor) -> tuple[Estimate, float]:
-    """The estimate, and the bias to add to the logits of the scores so that 0.5 means even odds.
-
-    Of each image, at most a square of `side` pixels around its outlines is searched.
-    """
-    views = [(example, _view(example, side)) for example in examples]
-    objects = sum(o.seen.box & view == o.seen.box for example, view in views for o in example.outlines)
-    rows = [row for judged in pool.map(lambda pair: list(_judged(finder, *pair)), views) for row in judged]
-    scores, ious = np.array(rows).reshape(-1, 2).T
-    real, odds = ious >= SAME_OBJECT, logit(np.clip(scores, 1e-3, 1 - 1e-3))
-    biases = np.linspace(-2, 2, 81)
-    fit = np.log(MISLABELLED + expit(SLOPE * (odds + biases[:, None]) * np.where(real, 1, -1))).sum(1)
-    bias = float(biases[np.argmax(fit - (biases / LIKELY_BIAS) ** 2 / 2)])
-    accepted = expit(odds + bias) >= ACCEPTED
-    found = ious[accepted & real]
-    return Estimate(objects, len(found), int((accepted & ~real).sum()), float(found.sum() / max(len(found), 1))), bias
+SIDE = 1024  # working pixels: of each image, at most this square is searched
+# A few dozen objects tell the right threshold less well than the networks' own qualities do. So scores are shifted only
+# if the count is out by this factor, and by more than chance explains.
+FAR_OFF = 1.5
+LENIENCE = 4.0  # log-odds that are added while searching, so that scores which are all too low are seen too
+PERCENTILES = (0.1, 0.5, 0.9)
+FEWEST_SIZES = 10
 
 
-def _view(example: Example, side: int) -> Box:
-    middles = [outline.seen.centroid[::-1] for outline in example.outlines] or [(0, 0)]
-    return Box.centred(middles[len(middles) // 2], (side, side), example.frame)
+@dataclass(frozen=True)
+class _Trial:
+    """The true objects' sizes, and for each result its log-odds, its size and its IoU with an object of its own."""
+
+    sizes: list[float]
+    results: list[tuple[float, float, float]]
 
 
-def _judged(finder: Finder, example: Example, view: Box) -> Iterator[tuple[float, float]]:
-    """Each proposal's score and IoU with its own object, unless it lies on unknown pixels or on a cut object."""
+def check(finder: LearnedFinder, held: Sequence[Region], pool: Executor) -> tuple[Estimate, float]:
+    """The estimate, and the bias to add to the scores' log-odds."""
+    trials = list(pool.map(partial(_trial, replace(finder, bias=LENIENCE)), held))
+    sizes = [size for trial in trials for size in trial.sizes]
+    odds, found_sizes, ious = np.array([row for trial in trials for row in trial.results]).reshape(-1, 3).T
+    real = ious >= SAME_OBJECT
+    outlined = not any(region.example.partial for region in held)
+    bias = _bias(odds, len(sizes) if outlined else int(real.sum()))
+    accepted = odds + bias >= logit(ACCEPTED)
+    found = accepted & real
+    enough = min(len(sizes), accepted.sum()) >= FEWEST_SIZES
+    ratios = np.quantile(found_sizes[accepted], PERCENTILES) / np.quantile(sizes, PERCENTILES) if enough else None
+    estimate = Estimate(
+        len(sizes),
+        int(found.sum()),
+        int((accepted & ~real).sum()) if outlined else None,
+        float(ious[found].sum() / max(found.sum(), 1)),
+        None if ratios is None else tuple((ratios - 1).tolist()),
+    )
+    return estimate, bias
+
+
+def _bias(odds: np.ndarray, wanted: int) -> float:
+    """0 or, if the count is far off, what makes it right."""
+    fewer, more = sorted((int((odds >= 0).sum()), wanted))
+    if not (wanted and len(odds)) or more <= FAR_OFF * fewer or more - fewer <= 2 * math.sqrt(more):
+        return 0.0
+    ranked = np.append(np.sort(odds)[::-1], -LENIENCE)
+    last = min(wanted, len(odds))
+    return float(np.clip(-ranked[last - 1 : last + 1].mean(), -LENIENCE, LENIENCE))
+
+
+def _trial(finder: LearnedFinder, region: Region) -> _Trial:
+    """Results that lie mostly on unknown pixels, or on an object that the square cuts, are neither right nor wrong."""
+    example, geometry = region.example, finder.geometry
     assert example.image is not None
-    unknown, waiting = example.unknown, list(example.outlines)
-    for proposal in finder.propose(example.image.rgb()[view.slices], LOWEST_SCORE):
+    own = [outline.seen for outline in example.outlines if region.holds(outline.seen)]
+    around = region.box.grown(math.ceil(geometry.longest / 2)) & Box.of(example.frame)
+    middle = own[len(own) // 2].centroid[::-1] if own else np.divide(example.frame, 2)
+    side = round(max(SIDE / geometry.scale, 2 * geometry.longest))
+    view = Box.centred(np.subtract(middle, around[:2]), (side, side), around.shape).moved(around.top, around.left)
+    cut = [outline.seen for outline in example.outlines if outline.seen.box & view != outline.seen.box]
+    unknown = Mask.union([example.unknown, *cut], example.frame)
+    waiting = [outline for outline in example.outlines if outline.seen.box & view == outline.seen.box]
+    sizes, results = [outline.seen.size for outline in waiting if region.holds(outline.seen)], []
+    for proposal in finder.at_zoom(example.image.rgb()[view.slices], 1).proposals:
         mask = proposal.belief.above().moved(view.top, view.left, example.frame)
         ious = [mask.iou(outline.seen) * (outline.label == proposal.label) for outline in waiting]
-        cut = [outline.seen for outline in example.outlines if outline.seen.box & view != outline.seen.box]
-        if any(2 * mask.overlap(region) > mask.area for region in (unknown, *cut)):
-            continue
-        if max(ious, default=0) >= SAME_OBJECT and waiting.pop(int(np.argmax(ious))).seen in cut:
-            continue
-        yield proposal.score, max(ious, default=0)
+        iou = max(ious, default=0.0)
+        if iou >= SAME_OBJECT:
+            counts = region.holds(waiting.pop(ious.index(iou)).seen)
+        else:
+            counts = bool(mask) and region.holds(mask) and 2 * mask.overlap(unknown) <= mask.area
+        if counts:
+            results.append((float(logit(proposal.score)) - LENIENCE, mask.size, iou))
+    return _Trial(sizes, results)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from wholeshape.core.contract import Proposal, State
-from wholeshape.core.image import RGB
+from wholeshape.core.contract import LOWEST_SCORE, Findings, Proposal, State
+from wholeshape.core.image import RGB, Image
 from wholeshape.core.masks import Belief, Frame, Mask, neighbours
+from wholeshape.core.training import Traits
 from wholeshape.finders.shape.boundaries import classify
 from wholeshape.finders.shape.colour import evidence
 from wholeshape.finders.shape.exemplars import Exemplars
@@ -24,12 +25,16 @@ from wholeshape.finders.shape.search import Band, bands, rung_of
 from wholeshape.finders.shape.segments import Segments, describe, interpret
 from wholeshape.finders.shape.thsv import thsv
 from wholeshape.finders.shape.voting import Peak, Votes, vote
+from wholeshape.finders.tiling import in_tiles
 
 __all__ = ["Explanation", "ShapeFinder"]
 
 FEWEST_PEAKS, PEAKS_PER_OBJECT = 8, 1.5  # examined in a band, for each object that would fit into the image
 CLAIMED = 0.5  # a hypothesis whose pixels belong this much to a better one is that one again
 FAINT = 0.02  # a belief below this is stored as 0, which keeps its crop small
+MARGIN = 0.6  # of the longest object's length: half of it, and some context
+USUAL_CORE = 1280  # pixels: smaller tiles would save no memory that matters
+MOST_SIZES = 48  # of the largest object along a tile's core: specks are enlarged, and their tiles with them
 # The weights of `Hypothesis.measures` and of an odd size, from which teaching starts.
 USUAL = np.array([-5.5, 1.5, 6, 4, -0.5])
 
@@ -85,11 +90,18 @@ class ShapeFinder:
     weights: NDArray[np.float64]
     threshold: float = 0.0
 
+    def search(self, image: Image, traits: Traits) -> Findings:
+        """A large image is searched in tiles, whose margins show the longest taught object uncut."""
+        rgb, margin = image.rgb(), MARGIN * traits.slenderness * traits.sizes[1]
+        core = max(min(USUAL_CORE, MOST_SIZES * traits.sizes[1]), 2 * margin, min(6 * margin, 2 * USUAL_CORE))
+        side = np.inf if traits.any_size else core + 2 * margin
+        return in_tiles(lambda tile: Findings(self.propose(tile, LOWEST_SCORE)), rgb, side, margin)
+
     def propose(self, rgb: RGB, min_score: float) -> list[Proposal]:
-        candidates = [candidate for *_, found in self.search(rgb) for candidate in found]
+        candidates = [candidate for *_, found in self.hypothesise(rgb) for candidate in found]
         return self.proposals(candidates, (rgb.shape[0], rgb.shape[1]), min_score)
 
-    def search(
+    def hypothesise(
         self, rgb: RGB, usable: Sequence[NDArray[np.bool_]] | None = None
     ) -> Iterator[tuple[Segments, Votes, list[Candidate]]]:
         """Table 1, for each band of sizes and each class. `usable` says which of a class's exemplars may match."""
@@ -135,7 +147,7 @@ class ShapeFinder:
     def explain(self, rgb: RGB) -> Explanation:
         """The maps of the band and class that hold the best hypothesis."""
         shown = None
-        for segments, votes, found in self.search(rgb):
+        for segments, votes, found in self.hypothesise(rgb):
             score, best = next(iter(self.distinct(found, 0)), (0.0, None))
             if shown is None or score > shown.score:
                 shown = _explanation(segments, votes, best, score, self.threshold)

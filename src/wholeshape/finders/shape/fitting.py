@@ -114,7 +114,7 @@ def _try(finder: ShapeFinder, example: Example, box: Box, usable: list[NDArray[n
     """The hypotheses in a window, but for wrong ones that lie mostly on unknown pixels."""
     assert example.image is not None
     candidates: list[Candidate] = [
-        c for *_, found in finder.search(example.image.rgb()[box.slices], usable) for c in found
+        c for *_, found in finder.hypothesise(example.image.rgb()[box.slices], usable) for c in found
     ]
     unknown = example.unknown.moved(-box.top, -box.left, box.shape)
     truth = [

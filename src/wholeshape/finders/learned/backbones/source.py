@@ -14,12 +14,14 @@ from wholeshape.finders.learned.backbones.weights import Weights
 from wholeshape.neural.devices import fast_dtype
 
 SAM, DINO = "facebook/sam2.1-hiera-tiny", "facebook/dinov2-small"
+# A model refuses any other weights than those that it was taught with, so the download must never change.
+REVISIONS = {SAM: "de431c4043854a71d8101e17995dfe596bf101a5", DINO: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
 FILE = "model.safetensors"
 # A tensor of each network whose shape tells it from its larger siblings, and from anything else.
 SIGNATURES = {SAM: ("vision_encoder.backbone.pos_embed", [1, 96, 7, 7]), DINO: ("embeddings.cls_token", [1, 1, 384])}
 REMEDY = (
-    "Get them with `hf download {name} model.safetensors --local-dir DIR/{folder}` for each of "
-    f"{SAM} and {DINO}, and pass `--weights DIR`. `--preset paper` needs no weights"
+    "Get them with `hf download {name} model.safetensors --revision {revision} --local-dir DIR/{folder}`, and so "
+    f"for each of {SAM} and {DINO}, and pass `--weights DIR`. `--preset paper` needs no weights"
 )
 
 
@@ -83,13 +85,14 @@ class Pretrained:
 
         import huggingface_hub as hub
 
-        if isinstance(cached := hub.try_to_load_from_cache(name, FILE), str):
+        if isinstance(cached := hub.try_to_load_from_cache(name, FILE, revision=REVISIONS[name]), str):
             return Path(cached)
         try:
-            return Path(hub.hf_hub_download(name, FILE))
+            return Path(hub.hf_hub_download(name, FILE, revision=REVISIONS[name]))
         except Exception as error:  # the hub's failures share no narrower type with those of its HTTP client
             raise _missing(name, f"the download failed ({type(error).__name__})") from error
 
 
 def _missing(name: str, cause: str) -> WeightsError:
-    return WeightsError(f"no weights for {name}: {cause}. {REMEDY.format(name=name, folder=Path(name).name)}")
+    remedy = REMEDY.format(name=name, revision=REVISIONS[name], folder=Path(name).name)
+    return WeightsError(f"no weights for {name}: {cause}. {remedy}")

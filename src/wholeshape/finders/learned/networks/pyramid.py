@@ -10,7 +10,7 @@ from torch.nn import functional as F
 from wholeshape.finders.learned.backbones import dino
 from wholeshape.finders.learned.backbones.features import CELL, Features
 
-WIDTHS = (96, 48, 24)  # at strides 16, 8 and 4: each costs about the same
+WIDTHS = (96, 64, 32)  # at strides 16, 8 and 4
 # How freely each of SAM's maps is adapted. Told too much of the class, its tokens start to merge neighbours.
 GAINS = (0.1, 0.25, 0.25)
 HINTS = 7  # channels for the refiner: the foreground, the seeds, and five that are learned
@@ -18,7 +18,7 @@ SAM_WIDTHS = (256, 64, 32)
 
 
 class Evidence(NamedTuple):
-    """Each is B × H × W × C. Class 0 is the background."""
+    """Each is B × H × W × C, or B × H × W for one logit. Class 0 is the background."""
 
     maps: tuple[Tensor, ...]
     """SAM's three maps, adapted to the taught objects, then hints at stride 4."""
@@ -28,6 +28,13 @@ class Evidence(NamedTuple):
     """Class logits at stride 4 from all the features."""
     seeds: Tensor
     """One logit at stride 4: how deep a place lies inside one object and no other."""
+    covered: Tensor
+    """One logit at stride 4: that an object lies hidden under a place, which tells who owns a border."""
+
+    @property
+    def foreground(self) -> Tensor:
+        """The probability that a place shows an object."""
+        return 1 - self.classes.softmax(-1)[..., 0]
 
 
 class EvidenceNetwork(nn.Module):
@@ -37,13 +44,13 @@ class EvidenceNetwork(nn.Module):
         super().__init__()
         inputs = (SAM_WIDTHS[0], SAM_WIDTHS[1], SAM_WIDTHS[2] + 3 * CELL**2)
         self.kinds = nn.Linear(dino.WIDTH, classes + 1)
-        self.downs = nn.ModuleList(map(nn.Linear, (dino.WIDTH, *WIDTHS), WIDTHS, strict=False))
-        self.sides = nn.ModuleList(map(nn.Linear, inputs, WIDTHS, strict=False))
+        self.downs = nn.ModuleList(map(nn.Linear, (dino.WIDTH, *WIDTHS[:-1]), WIDTHS, strict=True))
+        self.sides = nn.ModuleList(map(nn.Linear, inputs, WIDTHS, strict=True))
         self.mixers = nn.ModuleList(
             [nn.Sequential(_Mixer(WIDTHS[0], 1), _Mixer(WIDTHS[0], 2)), _Mixer(WIDTHS[1], 1), _Mixer(WIDTHS[2], 1)]
         )
-        self.adapters = nn.ModuleList(map(nn.Linear, WIDTHS, SAM_WIDTHS, strict=False))
-        self.out = nn.Linear(WIDTHS[2], classes + 2)
+        self.adapters = nn.ModuleList(map(nn.Linear, WIDTHS, SAM_WIDTHS, strict=True))
+        self.out = nn.Linear(WIDTHS[2], classes + 3)
         self.hints = nn.Linear(WIDTHS[2], HINTS - 2)
         for parameter in [*self.adapters.parameters(), *self.kinds.parameters()]:
             nn.init.zeros_(parameter)
@@ -58,16 +65,17 @@ class EvidenceNetwork(nn.Module):
         frozen = features.tokens, features.middle, features.fine
         pixels = F.pixel_unshuffle(features.pixels.permute(0, 3, 1, 2), CELL).permute(0, 2, 3, 1)
         normed = [F.layer_norm(m, m.shape[-1:]) for m in (features.kinds, *frozen)]
-        kinds, *sides = map(torch.mul, normed, [k.to(pixels.dtype) for k in kept], strict=False) if kept else normed
+        kinds, *sides = map(torch.mul, normed, [k.to(pixels.dtype) for k in kept], strict=True) if kept else normed
         sides[2] = torch.cat([sides[2], pixels], -1)
         x, maps = kinds, []
         for level, side in enumerate(sides):
             x = self.mixers[level](_enlarged(self.downs[level](x), 2) + self.sides[level](side))
             maps.append(frozen[level] + self.adapters[level](x) * GAINS[level])
         kinds, out = _enlarged(self.kinds(kinds).float(), 8), self.out(x).float()
-        classes, seeds = kinds.detach() + out[..., 1:], out[..., :1]
-        known = torch.cat([1 - classes.softmax(-1)[..., :1], seeds.sigmoid()], -1).detach().to(x.dtype)
-        return Evidence((*maps, torch.cat([2 * known, self.hints(x).tanh()], -1)), kinds, classes, seeds)
+        seeds, classes, covered = out[..., 0], kinds.detach() + out[..., 1:-1], out[..., -1]
+        foreground = classes[..., 1:].logsumexp(-1) - classes[..., 0]
+        known = torch.stack([foreground, seeds], -1).detach().sigmoid().to(x.dtype)
+        return Evidence((*maps, torch.cat([2 * known, self.hints(x).tanh()], -1)), kinds, classes, seeds, covered)
 
 
 class _Mixer(nn.Module):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from scipy import ndimage
 from torch import Tensor
 from torch.nn import functional as F
 
@@ -57,8 +58,7 @@ class Placement:
 
 def with_fringe(mask: Tensor) -> Tensor:
     """A 1 × H × W mask of zeros and ones, grown by the fringe."""
-    side = 2 * FRINGE + 1
-    return F.max_pool2d(F.max_pool2d(mask, (side, 1), 1, (FRINGE, 0)), (1, side), 1, (0, FRINGE))
+    return torch.from_numpy(ndimage.maximum_filter(mask.numpy() > 0, 2 * FRINGE + 1, axes=(1, 2))).float()
 
 
 def smooth_fill(pixels: Tensor, known: Tensor) -> Tensor:

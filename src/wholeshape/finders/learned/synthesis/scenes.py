@@ -15,6 +15,7 @@ from wholeshape.core.masks import Box, Frame, Mask
 from wholeshape.core.training import Traits
 from wholeshape.finders.learned.backbones.features import resized
 from wholeshape.finders.learned.synthesis.canvas import FRINGE, Placement, painted_out, smooth_fill, with_fringe
+from wholeshape.finders.learned.synthesis.optics import degraded
 from wholeshape.teaching.prepare import silhouettes
 
 ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
@@ -109,7 +110,8 @@ class Composer:
         length = scale * float(np.median([max(instance.whole.box.shape) for _, instance in cutouts]))
         return cls(sources, traits, scale, frames, cutouts, length, zooms)
 
-    def scene(self, backdrop: Source, rng: np.random.Generator) -> Composition:
+    def scene(self, backdrop: Source, rng: np.random.Generator, faults: bool = False) -> Composition:
+        """With `faults`, it may be dim, unevenly lit, blurred or noisy."""
         close = rng.random() < CLOSE_SHARE
         compositor = _Compositor(self.traits, self.frames[close], rng)
         zoom = _log_uniform(rng, *(CLOSE_ZOOM if close else self.zooms))
@@ -121,7 +123,9 @@ class Composer:
                 scene = compositor.paste(scene, source, instance, self.scale * zoom * _log_uniform(rng, *PASTE_ZOOM))
         if scene.instances and not self.traits.see_through and rng.random() < OCCLUDED_SHARE:
             scene = compositor.occlude(scene, self.sources[int(rng.integers(len(self.sources)))], self.scale)
-        return replace(scene, pixels=compositor.relit(scene.pixels))
+        contrast = float(backdrop.pixels[:, ::4, ::4].float().std(correction=0))
+        pixels = compositor.relit(scene.pixels)
+        return replace(scene, pixels=degraded(pixels, contrast, self.scale * zoom, rng) if faults else pixels)
 
 
 @dataclass(frozen=True)
@@ -192,7 +196,8 @@ class _Compositor:
         victim = self._one_of(scene.instances).visible
         angle = self.rng.choice([0, 0, math.pi / 2, self.rng.uniform(0, math.pi)]) + self.rng.normal(0, 0.03)
         middle = _middle(victim) + self.rng.uniform(-0.3, 0.3, 2) * victim.box.shape
-        y, x = np.indices(self.frame) - middle[:, None, None]
+        y, x = (np.arange(n, dtype=np.float32) - float(at) for n, at in zip(self.frame, middle, strict=True))
+        y = y[:, None]
         across, along = x * math.cos(angle) + y * math.sin(angle), y * math.cos(angle) - x * math.sin(angle)
         width = self.rng.uniform(0.03, 0.22) * np.abs([math.sin(angle), math.cos(angle)]) @ victim.box.shape
         length = width * self.rng.uniform(1, 3) if self.rng.random() < 0.3 else np.inf

@@ -17,7 +17,10 @@ from wholeshape.finders.learned.prototypes import looks
 from wholeshape.finders.learned.synthesis.scenes import Composition, Instance
 
 FINE = 2  # working pixels a side at which masks are compared: finer than the logits, so edges land between cells
-KNOWN, UNMARKED, SEEDS, SHARES = 0, 1, 2, slice(3, None)  # the channels of `Sample.dense`
+# The channels of `Sample.dense`: whether a place is known, or merely unmarked; its seed value; whether an object is
+# hidden under it, and whether that is known; its owner's size in cells; and each class's share of it, background
+# first.
+KNOWN, UNMARKED, SEEDS, COVERED, COVER_KNOWN, SIZE, SHARES = *range(6), slice(6, None)
 
 
 @dataclass(frozen=True)
@@ -28,39 +31,15 @@ class Sample:
     """In half precision."""
     instances: tuple[Instance, ...]
     dense: Tensor
-    """Whether a place is known or merely unmarked, its seed value, and each class's share of it, background first."""
     owners: NDArray[np.int16]
     """H × W: the instance that a question at each place is about, or -1."""
 
     @classmethod
     def of(cls, scene: Composition, classes: int, pretrained: Pretrained) -> Sample:
-        canvas = Box.of(scene.pixels.shape[1:])
-        shares = np.zeros((classes + 1, *(side // CELL for side in canvas.shape)), np.float32)
-        first, second, owners = (
-            np.zeros_like(shares[0]),
-            np.zeros_like(shares[0]),
-            np.full(shares[0].shape, -1, np.int16),
-        )
-        for index, instance in enumerate(scene.instances):
-            cells = Box(*(edge // CELL for edge in instance.visible.box)).grown(1) & Box.of(first.shape)
-            share = pooled(instance.visible, Box(*(edge * CELL for edge in cells))).numpy()
-            shares[instance.label + 1][cells.slices] += share
-            depth = ndimage.distance_transform_edt(np.pad(share >= 0.5, 1))[1:-1, 1:-1]
-            depth /= max(depth.max(), 1)
-            owners[cells.slices][depth > first[cells.slices]] = index
-            second[cells.slices] = np.maximum(second[cells.slices], np.minimum(first[cells.slices], depth))
-            first[cells.slices] = np.maximum(first[cells.slices], depth)
-        shares /= np.maximum(shares.sum(0), 1)
-        shares[0] = 1 - shares.sum(0)
-        ignored, unmarked = (pooled(mask, canvas).numpy() for mask in (scene.ignored, scene.unmarked - scene.ignored))
-        dense = (
-            torch.from_numpy(np.dstack([1 - ignored - unmarked, unmarked, first - second, *shares]))[None]
-            .half()
-            .to(pretrained.device)
-        )
+        dense, owners = _maps(scene, classes)
         pixels = normalised(scene.pixels[None], pretrained.device)
         features = see_all(pixels, see_kinds(pixels, pretrained), pretrained).cast(torch.bfloat16)
-        return cls(features, scene.instances, dense, owners)
+        return cls(features, scene.instances, torch.from_numpy(dense)[None].half().to(pretrained.device), owners)
 
     @cached_property
     def looks(self) -> Tensor:
@@ -69,21 +48,49 @@ class Sample:
         return looks(self.features.kinds[0], masks)
 
     def answer(self, owner: int, box: Box, within: Sequence[int]) -> Tensor:
-        """(truth, weight) × (visible, whole) × H × W over a box of working pixels. No owner has no weight.
+        """(truth, weight) × (visible, whole) × H × W over a box of working pixels.
 
-        Each cell is judged at one of its fine squares, the one `within` it at this row and column.
+        No owner has no weight. Each cell is judged at one of its fine squares: that at the row and column `within` it.
         """
-        if owner < 0:
-            return torch.zeros(2, 2, *(side // CELL for side in box.shape))
-        instance, box = self.instances[owner], box.moved(FINE * within[0], FINE * within[1])
-        visible, whole, unseen = (
-            pooled(mask, box, FINE) for mask in (instance.visible, instance.whole, instance.unseen)
-        )
-        return torch.stack([visible, whole, torch.ones_like(unseen), 1 - unseen]).unflatten(0, (2, 2))
+        answer = np.zeros((2, 2, *(side // CELL for side in box.shape)), np.float32)
+        if owner >= 0:
+            instance, box = self.instances[owner], box.moved(FINE * within[0], FINE * within[1])
+            answer[0] = [pooled(mask, box, FINE) for mask in (instance.visible, instance.whole)]
+            answer[1] = 1
+            answer[1, 1] -= pooled(instance.unseen, box, FINE)
+        return torch.from_numpy(answer)
 
 
-def pooled(mask: Mask, box: Box, side: int = CELL) -> Tensor:
+def _maps(scene: Composition, classes: int) -> tuple[NDArray[np.float32], NDArray[np.int16]]:
+    """`Sample.dense` and `Sample.owners`."""
+    canvas = Box.of(scene.pixels.shape[1:])
+    grid = Box.of([side // CELL for side in canvas.shape])
+    dense, owners = np.zeros((*grid.shape, SHARES.start + classes + 1), np.float32), np.full(grid.shape, -1, np.int16)
+    shares, (deepest, second, layers, unseen) = dense[..., SHARES], np.zeros((4, *grid.shape), np.float32)
+    for index, instance in enumerate(scene.instances):
+        cells = Box(*(edge // CELL for edge in instance.whole.box)).grown(2) & grid
+        where, box = cells.slices, Box(*(edge * CELL for edge in cells))
+        share = pooled(instance.visible, box)
+        shares[where][..., instance.label + 1] += share
+        layers[where] += pooled(instance.whole, box)
+        unseen[where] += pooled(instance.unseen, box)
+        depth = ndimage.distance_transform_edt(np.pad(share >= 0.5, 1))[1:-1, 1:-1]
+        depth /= max(depth.max(), 1)
+        own = depth > deepest[where]
+        owners[where][own], dense[where][own, SIZE] = index, instance.visible.size / CELL
+        second[where] = np.maximum(second[where], np.minimum(deepest[where], depth))
+        deepest[where] = np.maximum(deepest[where], depth)
+    shares /= np.maximum(shares.sum(2, keepdims=True), 1)
+    shares[..., 0] = 1 - shares.sum(2)
+    dense[..., UNMARKED] = pooled(scene.unmarked - scene.ignored, canvas)
+    dense[..., KNOWN] = 1 - pooled(scene.ignored, canvas) - dense[..., UNMARKED]
+    dense[..., SEEDS], dense[..., COVERED] = deepest - second, (layers - 1 + shares[..., 0]).clip(0, 1)
+    dense[..., COVER_KNOWN] = (unseen == 0) | (dense[..., COVERED] > 0.5)
+    return dense, owners
+
+
+def pooled(mask: Mask, box: Box, side: int = CELL) -> NDArray[np.float32]:
     """The mask's share of the square of `side` pixels in the corner of each of the box's cells."""
     values = mask.window(box).view(np.uint8)
     counts = sum(values[y::CELL, x::CELL] for y in range(side) for x in range(side))
-    return torch.from_numpy(np.divide(counts, side**2, dtype=np.float32))
+    return np.divide(counts, side**2, dtype=np.float32)
