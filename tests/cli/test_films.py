@@ -12,6 +12,7 @@ from distributed import LocalCluster
 
 from wholeshape.batch.folder import Folder
 from wholeshape.demonstration import gallery
+from wholeshape.formats import images
 
 FRAMES = 5
 
@@ -45,6 +46,13 @@ def test_a_marker_is_measured_along_a_track(wholeshape, film):
     assert [row["track_id"] for row in json.loads(Path("out/annotations.json").read_text())["annotations"]] == [1] * 5
     assert len(list(Path("out/overlays").iterdir())) == len(list(Path("out/tiff").glob("*_labels.tif"))) == FRAMES
     assert json.loads(wholeshape("evaluate", "film", "out", "--json").out)["f1"] == 100
+
+
+def test_a_film_is_not_opened_again_for_each_frame(wholeshape, film, monkeypatch):
+    open_raster, names = images.open_raster, []
+    monkeypatch.setattr(images, "open_raster", lambda file, name: names.append(name) or open_raster(file, name))
+    assert wholeshape("complete", "fish.wsm", "film", "-o", "out", "--track", "--channel", "body").status == 0
+    assert 0 < names.count("a.tif") < FRAMES
 
 
 def test_a_film_resumes_and_runs_on_a_cluster_to_the_same_result(wholeshape, film, monkeypatch):

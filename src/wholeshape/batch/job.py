@@ -146,7 +146,7 @@ class Job:
             given = Example(self.reader.image(task.path, reading, task.position), ())
         else:
             entry = self.annotations.entries[task.entry]
-            given = self.annotations.example(entry, channel=reading.channel, plane=reading.plane)
+            given = self.annotations.placed(entry, entry.marks(), reading.channel, reading.plane, self.reader)
         assert given.image
         image = replace(given.image, name=task.name).with_scale(self.settings.pixel_size, self.settings.unit)
         return replace(given, image=image)

@@ -11,7 +11,7 @@ from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import ChannelChoice, Position
 from wholeshape.core.masks import Frame, Mask
-from wholeshape.formats.images import PlaneChoice, Reading, opened
+from wholeshape.formats.images import PlaneChoice, Reader, Reading, opened
 from wholeshape.formats.limits import Refused, reading
 from wholeshape.formats.rasters.opening import open_raster
 from wholeshape.formats.rasters.planes import TURNS, upright_mask
@@ -127,11 +127,14 @@ class Annotations:
         """An entry's upright image, with its outlines on it."""
         return self.placed(entry, entry.marks(), channel, plane)
 
-    def placed(self, entry: Entry, marks: Marks, channel: ChannelChoice, plane: PlaneChoice) -> Example:
+    def placed(
+        self, entry: Entry, marks: Marks, channel: ChannelChoice, plane: PlaneChoice, reader: Reader | None = None
+    ) -> Example:
+        """A `reader` keeps a film open for its next frame."""
         if self.bare:
             return Example(None, marks.outlines)
         choice = Reading(channel, entry.position.plane if entry.position else plane, entry.channel_files)
-        with opened(entry.content, choice, entry.name) as stack:
+        with (reader.opened if reader and entry.position else opened)(entry.content, choice, entry.name) as stack:
             header, frame = stack.raster, entry.frame
             image = stack.image(entry.position) if entry.position and header.planes > 1 else stack.only()
         if header.orientation in TURNS and entry.stated == header.series[0].stored and self._drawn_unturned(header):

@@ -123,16 +123,23 @@ class Reader:
 
     def __init__(self) -> None:
         self._lock, self._files = threading.Lock(), ExitStack()
-        self._open: tuple[tuple[Path, Reading], Stack] | None = None
+        self._open: tuple[tuple[Path | bytes, Reading, str | None], Stack] | None = None
 
     def image(self, path: Path, choice: Reading, position: Position | None) -> Image:
         if position is None:
             return as_image(path, choice)
+        with self.opened(path, choice) as stack:
+            return stack.image(position)
+
+    @contextmanager
+    def opened(self, source: Path | bytes, choice: Reading, name: str | None = None) -> Iterator[Stack]:
+        """A plane's number is no reason to open the file again."""
+        key = source, replace(choice, plane=0) if isinstance(choice.plane, int) else choice, name
         with self._lock:
-            if self._open is None or self._open[0] != (path, choice):
+            if self._open is None or self._open[0] != key:
                 self.close()
-                self._open = (path, choice), self._files.enter_context(opened(path, choice))
-            return self._open[1].image(position)
+                self._open = key, self._files.enter_context(opened(*key))
+            yield replace(self._open[1], choice=choice)
 
     def close(self) -> None:
         self._open = None
