@@ -56,8 +56,9 @@ def find_images(
             raise InputError(f"{besides}: it is the region, and there is no other image")
     named = set(map(_anchored, given))
     arrays = [file for file in found if file.suffix.lower() in ARRAY_SUFFIXES and file not in named]
-    masks = _made_from_others([file for file, (_, id_) in found.items() if id_ is None], named)
-    originals = [file for file in exported([f for f, (_, id_) in found.items() if id_ is None]) if file not in named]
+    unlisted = [file for file, (_, id_) in found.items() if id_ is None]
+    masks = _made_from_others(unlisted, named)
+    originals = [file for file in exported(unlisted) if file not in named]
     notes = [
         f"Left out {counted(len(files), kind)}, such as {files[0].name}: {why}."
         for files, kind, why in (

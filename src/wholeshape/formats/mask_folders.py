@@ -81,9 +81,8 @@ def find_masks(root: Path, files: Sequence[Path]) -> list[Path]:
 def read(root: Path, files: Sequence[Path], strangers: Sequence[Path] = ()) -> Annotations:
     """From all the image files in and below a folder. `strangers` are files of no known format that lie there too."""
     masks = find_masks(root, files)
-    pairs, strays, grouped = _pair(
-        root, sorted(set(files) - set(masks) - set(exported(set(files) - set(masks)))), masks
-    )
+    unmasked = set(files) - set(masks)
+    pairs, strays, grouped = _pair(root, sorted(unmasked - set(exported(unmasked))), masks)
     if not any(pairs.values()):
         shapes = [file for file in files if NEGATIVES not in map(fold, _folders(root, file))]
         if masks and BRUSH_EXPORT.match(masks[0].name):

@@ -71,8 +71,8 @@ def stem(path: PurePath) -> str:
 
 def exported(files: Collection[Path]) -> list[Path]:
     """The instruments' own files that have been exported beside themselves, as a.czi to a.tif."""
-    plain = {(file.parent, stem(file)) for file in files if file.suffix.lower() in IMAGE_SUFFIXES - INSTRUMENT_SUFFIXES}
-    originals = INSTRUMENT_SUFFIXES | UNREAD_IMAGE_SUFFIXES
+    exports, originals = IMAGE_SUFFIXES - INSTRUMENT_SUFFIXES, INSTRUMENT_SUFFIXES | UNREAD_IMAGE_SUFFIXES
+    plain = {(file.parent, stem(file)) for file in files if file.suffix.lower() in exports}
     return [file for file in files if file.suffix.lower() in originals and (file.parent, stem(file)) in plain]
 
 

@@ -31,13 +31,9 @@ def settle(proposals: Sequence[Proposal], see_through: bool) -> list[Part]:
                 kept &= rival <= belief
         if visible := Mask.from_crop(kept, box.top, box.left, own.belief.frame):
             clean = visible.without_specks(SPECK_SHARE)
-            # A hole that another object fills is no flaw.
-            filled = (
-                [ranked[j].belief.above() for j in near if j < i or ranked[j].score >= ACCEPTED]
-                if clean - visible
-                else []
-            )
-            visible = clean - (Mask.union([] if see_through else filled, clean.frame) - visible)
+            if not see_through and clean - visible:  # a hole that another object fills is no flaw
+                others = [ranked[j].belief.above() for j in near if j < i or ranked[j].score >= ACCEPTED]
+                clean -= Mask.union(others, clean.frame) - visible
             doubt = LEAST_DOUBT + DOUBT * (1 - (own.score if own.quality is None else own.quality))
-            parts.append(Part(visible, own.score, own.label, own.center, own.guess, doubt, own.over))
+            parts.append(Part(clean, own.score, own.label, own.center, own.guess, doubt, own.over))
     return parts

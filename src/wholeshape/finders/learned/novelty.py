@@ -16,7 +16,7 @@ class Memory:
     patches: Tensor
     """Unit vectors, drawn from every other teaching scene."""
     furthest: float
-    """The greatest `distance` of the remaining scenes."""
+    """The greatest mean distance of the remaining scenes."""
 
     @classmethod
     def of(cls, scenes: Sequence[Tensor], rng: np.random.Generator) -> Memory:

@@ -7,7 +7,7 @@ import torch
 from numpy.typing import NDArray
 from scipy import ndimage
 
-from wholeshape.core.masks import Belief, Box
+from wholeshape.core.masks import Belief, Box, Frame
 from wholeshape.finders.learned.backbones.features import CELL, TOKEN, cut
 from wholeshape.finders.learned.candidates import FAINT, Candidate, Place
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
@@ -68,7 +68,7 @@ def _answers(decoder: MaskDecoder, evidence: Evidence, places: Sequence[Place], 
         yield from _answers(decoder, evidence, again, min(window * 3 // 4 * 2, LARGEST_WINDOW))
 
 
-def _holds(view: Box, box: Box, frame: tuple[int, int]) -> bool:
+def _holds(view: Box, box: Box, frame: Frame) -> bool:
     """Whether a mask in this box ends within the view, or at the image's edge."""
     reach = box.grown(1) & Box.of(frame)
     return reach & view == reach

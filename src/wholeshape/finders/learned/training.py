@@ -11,6 +11,7 @@ from torch import Tensor
 
 from wholeshape.core.masks import Box, Frame
 from wholeshape.finders.learned.backbones.features import CELL, PATCH, TOKEN, Features, cut, joined
+from wholeshape.finders.learned.candidates import Place
 from wholeshape.finders.learned.losses import dense_loss, mask_losses
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence, EvidenceNetwork
@@ -31,8 +32,6 @@ PROMPTS = 4  # in each window
 CELLS = PATCH // CELL
 FRINGE_CHANCE = 0.1  # against 1 at an object's core: leftover legs and slivers get asked about too
 STRAY_CHANCE = 0.5  # of a window's last question being on background, if the evidence takes some for an object
-
-Places = list[tuple[int, int]]
 
 
 @dataclass(frozen=True)
@@ -129,7 +128,7 @@ class _View:
     def owners(self) -> np.ndarray:
         return self.sample.owners[Box(*(edge * CELLS for edge in self.window)).slices]
 
-    def places(self) -> Places:
+    def places(self) -> list[Place]:
         """Cells on different objects, as far as there are enough, which are drawn by their size."""
         owners = self.owners
         present, areas = np.unique(owners[owners >= 0], return_counts=True)
