@@ -117,6 +117,8 @@ def test_a_finder_of_an_earlier_format_finds_the_same_objects(taught, pretrained
     migrated = LearnedFinder.from_state(model_file.loads(data, "model")["finder"], pretrained)
     then = replace(finder, cohesion=finder.cohesion * (version == 2))
     assert best_ious(migrated, example) == pytest.approx(best_ious(then, example), abs=0.01)
+    assert best_ious(migrated, example)[0] > 0.75
+    assert migrated.cohesion == then.cohesion
     assert (len(migrated.prototypes.vectors) > 0) == (version == 2)
 
 
