@@ -140,6 +140,7 @@ def test_the_chosen_class_and_the_class_menu(user, taught):
     user.page.get_by_title("Rename").first.click()
     user.page.keyboard.type("worm\n")
     taught.wait(lambda status: status["classes"][0]["name"] == "worm")
+    user.saved()
     taught.rename("egg", "larva")
     user.page.reload()
     expect(user.find("#classes .active")).to_have_text("larva0")
