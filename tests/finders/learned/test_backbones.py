@@ -6,6 +6,7 @@ from transformers import Dinov2Model, Sam2Model
 
 from wholeshape.finders.learned.backbones import decoder, dino, hiera
 from wholeshape.finders.learned.backbones.source import DINO, SAM, Pretrained
+from wholeshape.finders.learned.backbones.weights import attention
 
 
 @pytest.fixture(scope="module")
@@ -50,3 +51,10 @@ def test_decoder(pretrained, sam):
     masks, quality = decoder.own_masks(weights, *decoder.decode(weights, maps, points, inside))
     torch.testing.assert_close(masks[:, 1:], expected.pred_masks[0], atol=2e-3, rtol=0)
     torch.testing.assert_close(quality[:, 1:], expected.iou_scores[0], atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("groups, queries, keys", [(2, 1100, 1100), (300, 16, 64), (40, 196, 196)])
+def test_attention_is_the_same_in_either_precision(groups, queries, keys):
+    generator = torch.Generator().manual_seed(0)
+    inputs = [torch.randn(groups, count, 8, generator=generator).bfloat16() for count in (queries, keys, keys)]
+    assert torch.allclose(attention(*inputs).float(), attention(*(t.float() for t in inputs)), atol=0.04)

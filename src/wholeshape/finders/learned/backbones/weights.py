@@ -36,7 +36,9 @@ class Weights:
 
 
 def attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    """Each is groups × tokens × channels. On a CPU in bfloat16, torch's fused kernel takes twice as long as this."""
+    """Each is groups × tokens × channels. Torch's fused kernel is the quickest, but for bfloat16 on a CPU."""
+    if queries.dtype != torch.bfloat16:
+        return F.scaled_dot_product_attention(queries[None], keys[None], values[None])[0]
     groups, rows = max(1, SCORES // (queries.shape[1] * keys.shape[1])), max(1, SCORES // keys.shape[1])
     out, queries = torch.empty_like(queries), queries * queries.shape[2] ** -0.5
     for start in range(0, len(queries), groups):
