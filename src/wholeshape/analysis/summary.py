@@ -10,11 +10,12 @@ import numpy as np
 
 from wholeshape.analysis.distribution import Distribution, Estimate, Values, rate
 from wholeshape.analysis.measures import Measurement, Row, Tally, image_label
+from wholeshape.core.contract import PERCENTILES
 
 Level = Literal["run", "folder", "image"]
 
 ALL_CLASSES = "(all)"
-PERCENTILES = {"d10": 0.1, "d50": 0.5, "d90": 0.9}
+
 _KEPT = ("edge_weight", "equivalent_diameter", "visible_equivalent_diameter", "length", "track_id")
 
 

@@ -21,6 +21,9 @@ LOWEST_SCORE = 0.05
 SAME_OBJECT = 0.5
 """From this IoU on, two masks are of one object."""
 
+PERCENTILES = {"d10": 0.1, "d50": 0.5, "d90": 0.9}
+"""Those by which a size distribution is reported."""
+
 State = dict[str, Any]
 """What a taught stage stores: nested dicts and lists whose leaves are arrays or JSON values."""
 

@@ -125,14 +125,19 @@ class Image:
         return np.broadcast_to(to_unit_range(self.pixels), (*self.frame, 3))
 
 
+def channel_keys(choice: ChannelChoice) -> list[str]:
+    """Each chosen number or name, as caseless text."""
+    if isinstance(choice, str):
+        choice = choice.split(",")
+    wanted = [] if choice is None else [choice] if isinstance(choice, int | np.integer) else choice
+    return [str(one).strip().casefold() for one in wanted]
+
+
 def _chosen(names: Sequence[str], choice: ChannelChoice, image: str) -> tuple[str, ...]:
     if len(names) == 1 or (choice is None and len(names) <= len(COLOURS)):
         return ()
     numbers = {name.casefold(): name for name in names} | {str(number): name for number, name in enumerate(names)}
-    if isinstance(choice, str) and choice.strip().casefold() not in numbers:
-        choice = choice.split(",")
-    wanted = [] if choice is None else [choice] if isinstance(choice, int | np.integer | str) else choice
-    keys = [str(one).strip().casefold() for one in wanted]
+    keys = channel_keys([choice] if isinstance(choice, str) and choice.strip().casefold() in numbers else choice)
     if not 0 < len(keys) <= len(COLOURS) or not set(keys) <= numbers.keys():
         raise InputError(
             f"{image}: an image of {len(names)} channels; choose with --channel 0 to {len(names) - 1}, or by name "

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wholeshape.core.contract import PERCENTILES
 from wholeshape.core.training import Estimate, TrainingSet
 
 ENOUGH_EXAMPLES = 10
@@ -70,8 +71,11 @@ def _accuracy(estimate: Estimate | None) -> list[tuple[str, str]]:
     if alarms is not None:
         counted = estimate.found + alarms
         count = f"{counted} for {_count(objects, 'held-back object')} ({counted / objects - 1:+.0%})"
-    biases = zip(("D10", "D50", "D90"), estimate.size_biases or (), strict=False)
-    sizes = ", ".join(f"{name} {bias:+.0%}" for name, bias in biases) or "not checked: too few objects were held back"
+    biases = zip(PERCENTILES, estimate.size_biases or (), strict=False)
+    sizes = (
+        ", ".join(f"{name.upper()} {bias:+.0%}" for name, bias in biases)
+        or "not checked: too few objects were held back"
+    )
     found = f"found {estimate.found} of {_count(objects, 'held-back object')} at a mean IoU of {estimate.iou:.2f}"
     found += "" if alarms is None else f", with {_count(alarms, 'false alarm')}"
     return [

@@ -11,8 +11,7 @@ from wholeshape.analysis.checks import Signs, signs
 from wholeshape.analysis.distribution import Distribution
 from wholeshape.analysis.field import Field
 from wholeshape.analysis.shape import equivalent_diameter
-from wholeshape.analysis.summary import PERCENTILES
-from wholeshape.core.contract import ACCEPTED
+from wholeshape.core.contract import ACCEPTED, PERCENTILES
 from wholeshape.core.training import Traits
 from wholeshape.web.review import Review
 

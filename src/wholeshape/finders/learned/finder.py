@@ -1,12 +1,13 @@
 """The default finder: evidence says where to prompt SAM's decoder, its answers vote, and the candidates compete."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 
 import numpy as np
 import torch
 from scipy import special
+from torch import Tensor
 
 from wholeshape.core.contract import LOWEST_SCORE, Findings, Proposal, State
 from wholeshape.core.image import RGB, Image
@@ -26,7 +27,7 @@ from wholeshape.finders.learned.backbones.features import (
 )
 from wholeshape.finders.learned.backbones.source import Pretrained
 from wholeshape.finders.learned.backbones.weights import Weights
-from wholeshape.finders.learned.candidates import FAINT, merged
+from wholeshape.finders.learned.candidates import FAINT, Candidate, merged
 from wholeshape.finders.learned.competition import compete
 from wholeshape.finders.learned.edges import snapped
 from wholeshape.finders.learned.foreground import with_foreground
@@ -120,29 +121,22 @@ class LearnedFinder:
         foreground, covered = evidence.foreground[0].cpu().numpy(), evidence.covered[0].sigmoid().cpu().numpy()
         candidates = with_patches(candidates, foreground, self.cohesion, self.geometry.window * PATCH // CELL)
         named = (evidence.classes[0].softmax(-1) + evidence.kinds[0].softmax(-1))[..., 1:].cpu().numpy()
-        masks, beliefs = [c.mask for c in candidates], [c.visible for c in candidates]
-        qualities = compete(beliefs, [c.quality for c in candidates], self.see_through)
-        scores = []
-        for c, quality, doubt in zip(
-            candidates, qualities, self.prototypes.doubts(features.kinds[0], masks), strict=True
-        ):
-            shown = c.mask.area / max(c.whole.above().area, c.mask.area)
-            odds = special.logit(min(quality, SUREST)) - doubt * shown**VISIBILITY_POWER
-            scores.append(float(special.expit(SLOPE * odds + self.bias)))
-        beliefs = list(with_foreground(beliefs, [score >= LIKELY for score in scores], foreground))
+        scores = self._scores(candidates, features.kinds[0])
+        beliefs = with_foreground([c.visible for c in candidates], [score >= LIKELY for score in scores], foreground)
         for c, belief, score in zip(candidates, beliefs, scores, strict=True):
             if score >= LOWEST_SCORE:
                 label = self.labels[named[c.mask.box.slices][c.mask.values].mean(0).argmax()]
                 over = replace(belief, values=belief.values * covered[belief.box.slices])
-                yield Proposal(
-                    belief,
-                    score,
-                    label,
-                    None,
-                    belief if self.see_through else c.whole,
-                    None if self.see_through else over,
-                    c.quality,
-                )
+                guess, owned = (belief, None) if self.see_through else (c.whole, over)
+                yield Proposal(belief, score, label, guess=guess, over=owned, quality=c.quality)
+
+    def _scores(self, candidates: Sequence[Candidate], kinds: Tensor) -> list[float]:
+        """The chance that each is real, from its quality once they have competed, and its likeness to the examples."""
+        qualities = compete([c.visible for c in candidates], [c.quality for c in candidates], self.see_through)
+        doubts = self.prototypes.doubts(kinds, [c.mask for c in candidates])
+        shown = np.array([c.mask.area / max(c.whole.above().area, c.mask.area) for c in candidates])
+        odds = special.logit(np.minimum(qualities, SUREST)) - doubts * shown**VISIBILITY_POWER
+        return special.expit(SLOPE * odds + self.bias).tolist()
 
     def state(self) -> State:
         parts = self.network.state_dict(), self.mask_decoder.weights.tensors, self.mask_decoder.refiner.state_dict()

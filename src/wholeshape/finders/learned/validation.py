@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 from scipy.special import logit
 
-from wholeshape.core.contract import ACCEPTED, SAME_OBJECT
+from wholeshape.core.contract import ACCEPTED, PERCENTILES, SAME_OBJECT
 from wholeshape.core.masks import Box, Mask
 from wholeshape.core.training import Estimate
 from wholeshape.finders.learned.finder import LearnedFinder
@@ -20,7 +20,6 @@ SIDE = 1024  # working pixels: of each image, at most this square is searched
 # if the count is out by this factor, and by more than chance explains.
 FAR_OFF = 1.5
 LENIENCE = 4.0  # log-odds that are added while searching, so that scores which are all too low are seen too
-PERCENTILES = (0.1, 0.5, 0.9)
 FEWEST_SIZES = 10
 
 
@@ -43,7 +42,8 @@ def check(finder: LearnedFinder, held: Sequence[Region], pool: Executor) -> tupl
     accepted = odds + bias >= logit(ACCEPTED)
     found = accepted & real
     enough = min(len(sizes), accepted.sum()) >= FEWEST_SIZES
-    ratios = np.quantile(found_sizes[accepted], PERCENTILES) / np.quantile(sizes, PERCENTILES) if enough else None
+    shares = list(PERCENTILES.values())
+    ratios = np.quantile(found_sizes[accepted], shares) / np.quantile(sizes, shares) if enough else None
     estimate = Estimate(
         len(sizes),
         int(found.sum()),
