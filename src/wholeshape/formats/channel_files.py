@@ -46,4 +46,4 @@ def _grouped(folder: Path, changed: int) -> tuple[dict[str, dict[str, Path]], li
         image, channel = split(file.name)
         if channel:
             groups[image][channel] = file
-    return dict(groups), list(max(groups.values(), key=len, default={}))
+    return dict(groups), max(map(list, groups.values()), key=len, default=[])

@@ -1,6 +1,7 @@
 """Prompting SAM's decoder, only where the evidence shows something that is not explained yet."""
 
 from collections.abc import Iterator, Sequence
+from itertools import batched
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence
 
 CELLS = TOKEN // CELL
-CLAIMS = (3, 3, 3, 1, 1, 1)  # in each round, the answers that must claim a place before it counts as explained
+CLAIMS = (2, 2, 1, 1)  # in each round, the answers that must claim a place before it counts as explained
 FOREGROUND = 0.3  # evidence below a half still earns a prompt: the answer's score decides
 BATCH = 4096  # tokens decoded at once, which keeps the maps in the processor's cache
 LARGEST_WINDOW = 64  # tokens a side
@@ -26,8 +27,22 @@ def prompted(decoder: MaskDecoder, evidence: Evidence, window: int) -> list[Cand
     `window` is in tokens.
     """
     seeds, spacing = evidence.seeds[0].sigmoid().cpu().numpy(), max(2, window * CELLS // 10)
-    open_, found = (evidence.foreground[0] > FOREGROUND).cpu().numpy(), []
+    open_, found = (evidence.foreground[0] > FOREGROUND).cpu().numpy(), list[Candidate]()
     claims = np.zeros(seeds.shape, np.int16)
+
+    def ask(places: Sequence[Place], window: int, enough: int) -> None:
+        """A place is spared once enough answers claim it. One whose answer is cut is asked in a larger window."""
+        waiting = (place for place in places if claims[place] < enough)
+        for some in batched(waiting, max(1, BATCH // window**2), strict=False):
+            again = []
+            for answer, is_cut in _answers(decoder, evidence, some, window):
+                if is_cut and window < LARGEST_WINDOW:
+                    again.append(answer.place)
+                else:
+                    found.append(answer)
+                    claims[answer.mask.box.slices] += answer.mask.values
+            ask(again, min(window * 3 // 4 * 2, LARGEST_WINDOW), enough)
+
     for round_, enough in enumerate(CLAIMS):
         wanted = open_ & (claims < enough)
         wanted &= ndimage.uniform_filter(wanted.astype(np.float32), spacing + 1) > FOREGROUND
@@ -36,36 +51,28 @@ def prompted(decoder: MaskDecoder, evidence: Evidence, window: int) -> list[Cand
             break
         for place in places:
             open_[(Box.of((1, 1), *place).grown(spacing // 2) & Box.of(open_.shape)).slices] = False
-        for answer in _answers(decoder, evidence, places, window):
-            found.append(answer)
-            claims[answer.mask.box.slices] += answer.mask.values
+        ask(places, window, enough)
     return found
 
 
-def _answers(decoder: MaskDecoder, evidence: Evidence, places: Sequence[Place], window: int) -> Iterator[Candidate]:
-    """An answer that runs into its window's edge is asked for again, in a larger window."""
+def _answers(
+    decoder: MaskDecoder, evidence: Evidence, places: Sequence[Place], window: int
+) -> Iterator[tuple[Candidate, bool]]:
+    """Each answer that is not blank, and whether it runs into its window's edge."""
     grid = np.array(evidence.maps[0].shape[1:3])
     frame, shape = (int(grid[0] * CELLS), int(grid[1] * CELLS)), np.minimum(grid, window)
-    batch, again = max(1, BATCH // int(shape.prod())), []
-    for start in range(0, len(places), batch):
-        some = places[start : start + batch]
-        points = (np.array(some) + 0.5) / CELLS
-        boxes = [Box.centred(point, shape, grid) for point in points]
-        corners = np.array(boxes)[:, :2]
-        maps = [torch.cat([cut(m, box, m.shape[1] // grid[0]) for box in boxes]) for m in evidence.maps]
-        answers = decoder(maps, evidence.seeds.new_tensor(points - corners))
-        beliefs = torch.threshold(answers.masks.sigmoid(), FAINT, 0).cpu().numpy()
-        qualities = answers.quality.sigmoid().tolist()
-        for place, (top, left), pair, quality in zip(some, corners * CELLS, beliefs, qualities, strict=True):
-            visible, whole = (Belief.from_crop(belief, top, left, frame) for belief in pair)
-            if not (mask := visible.above()):
-                continue
-            if window >= LARGEST_WINDOW or _holds(Box.of(shape * CELLS, top, left), (mask | whole.above()).box, frame):
-                yield Candidate(place, visible, mask, whole, quality)
-            else:
-                again.append(place)
-    if again:
-        yield from _answers(decoder, evidence, again, min(window * 3 // 4 * 2, LARGEST_WINDOW))
+    points = (np.array(places) + 0.5) / CELLS
+    boxes = [Box.centred(point, shape, grid) for point in points]
+    corners = np.array(boxes)[:, :2]
+    maps = [torch.cat([cut(m, box, m.shape[1] // grid[0]) for box in boxes]) for m in evidence.maps]
+    answers = decoder(maps, evidence.seeds.new_tensor(points - corners))
+    beliefs = torch.threshold(answers.masks.sigmoid(), FAINT, 0).cpu().numpy()
+    qualities = answers.quality.sigmoid().tolist()
+    for place, (top, left), pair, quality in zip(places, corners * CELLS, beliefs, qualities, strict=True):
+        visible, whole = (Belief.from_crop(belief, top, left, frame) for belief in pair)
+        if mask := visible.above():
+            holds = _holds(Box.of(shape * CELLS, top, left), (mask | whole.above()).box, frame)
+            yield Candidate(place, visible, mask, whole, quality), not holds
 
 
 def _holds(view: Box, box: Box, frame: Frame) -> bool:
