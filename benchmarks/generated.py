@@ -1,19 +1,16 @@
-"""Speed and memory on generated inputs, which nothing was tuned to, and on a mosaic of the worm wells."""
+"""Speed and memory on generated inputs, which nothing was tuned to."""
 
 import os
-from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-import numpy as np
-from bench import Bench, from_python, scores, show
+from bench import Bench, from_python, show
 from processes import python, wholeshape
 
-from wholeshape import Example, Image
+from wholeshape import Example
 from wholeshape.batch.folder import opened
 from wholeshape.demonstration import gallery
 from wholeshape.demonstration.run import save_examples
-from wholeshape.formats.read import read_examples
 
 SEED = 100  # not the demo's or the tests'
 SMALL = (160, 224)
@@ -24,12 +21,11 @@ TENFOLD = {
 }
 STYLES = {"segment": "photo", "layers": "depth", "complete": "photo"}
 IMAGES_EACH = 3
-MOSAIC = (4000, 6000)
 LONG_BATCH = 5000
 REPEATS = 5  # of a start-up, of which the quickest counts
 
 
-def _saved(folder: Path, examples: list[Example]) -> Path:
+def saved(folder: Path, examples: list[Example]) -> Path:
     with opened(folder) as output:
         save_examples(examples, output, "scenes")
     return folder / "scenes" / "annotations.json"
@@ -38,7 +34,7 @@ def _saved(folder: Path, examples: list[Example]) -> Path:
 @cache
 def _scenes(work: Path, count: int, style: str, frame: tuple[int, int], objects: int, seed: int = SEED) -> Path:
     examples = gallery.scenes(count, seed=seed, style=style, frame=frame, objects=(objects, objects))
-    return _saved(work / f"{style}-{frame[1]}x{frame[0]}-{objects}-{count}", examples)
+    return saved(work / f"{style}-{frame[1]}x{frame[0]}-{objects}-{count}", examples)
 
 
 def _examples(bench: Bench) -> Path:
@@ -108,25 +104,3 @@ def memory(bench: Bench) -> None:
             usage = wholeshape("segment", bench.model(_examples(bench), preset), folder, "-o", bench.fresh("many"))
             rows.append({"Images": count, "Preset": preset, "Seconds": usage.seconds, "Peak, GB": usage.gigabytes})
     show("Memory over a long batch", rows)
-
-
-def mosaic(bench: Bench) -> None:
-    """Each well is laid out equally often, and the rest of the mosaic is blank."""
-    singles = bench.first_images(bench.data / "worms/test.json", bench.limit)
-    wells = read_examples(singles)[0]
-    height, width = wells[0].frame
-    places = [(y, x) for y in range(0, MOSAIC[0] - height + 1, height) for x in range(0, MOSAIC[1] - width + 1, width)]
-    pixels = np.full((*MOSAIC, 1), wells[0].image.pixels[0, 0], wells[0].image.pixels.dtype)
-    outlines = []
-    for (top, left), well in zip(places, wells * (len(places) // len(wells)), strict=False):
-        pixels[top : top + height, left : left + width] = well.image.pixels
-        outlines += [replace(outline, mask=outline.mask.moved(top, left, MOSAIC)) for outline in well.outlines]
-    joined = _saved(bench.fresh("mosaic"), [Example(Image(pixels, "mosaic.png"), tuple(outlines))])
-    rows = []
-    for preset in bench.presets:
-        for name, truth in {f"{len(wells)} wells singly": singles, f"{MOSAIC[1]}×{MOSAIC[0]} mosaic": joined}.items():
-            output = bench.fresh("wells")
-            usage = wholeshape("segment", bench.model(bench.data / "worms/train.json", preset), truth, "-o", output)
-            rows.append({"Input": name, "Preset": preset, "f1": f"{scores(truth, output)['f1']:.1f}"})
-            rows[-1] |= {"Seconds": usage.seconds, "Peak, GB": usage.gigabytes}
-    show("A large image", rows)

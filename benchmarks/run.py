@@ -12,16 +12,16 @@ from functools import partial
 from pathlib import Path
 
 import generated
+import mosaic
 import suites
 from bench import Bench
 
-ON_SUITES = {"accuracy": suites.accuracy, "speed": suites.speed}
+ON_SUITES = {"accuracy": suites.accuracy, "speed": suites.speed, "mosaic": mosaic.mosaic}
 OTHERS = {
     "start-up": generated.start_up,
     "commands": generated.commands,
     "scaling": generated.scaling,
     "memory": generated.memory,
-    "mosaic": generated.mosaic,
 }
 
 
