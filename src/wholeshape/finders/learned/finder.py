@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from scipy import special
 from torch import Tensor
 
@@ -30,7 +31,7 @@ from wholeshape.finders.learned.backbones.weights import Weights
 from wholeshape.finders.learned.candidates import FAINT, Candidate, merged
 from wholeshape.finders.learned.competition import compete
 from wholeshape.finders.learned.edges import snapped
-from wholeshape.finders.learned.foreground import with_foreground
+from wholeshape.finders.learned.foreground import of_one_class, with_foreground
 from wholeshape.finders.learned.geometry import LIKELY, STEP, Geometry, confidence
 from wholeshape.finders.learned.levels import joined
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
@@ -120,8 +121,8 @@ class LearnedFinder:
         candidates = merged(prompted(self.mask_decoder, evidence, self.geometry.window * PATCH // TOKEN))
         foreground, covered = evidence.foreground[0].cpu().numpy(), evidence.covered[0].sigmoid().cpu().numpy()
         candidates = with_patches(candidates, foreground, self.cohesion, self.geometry.window * PATCH // CELL)
-        named = (evidence.classes[0].softmax(-1) + evidence.kinds[0].softmax(-1))[..., 1:].cpu().numpy()
-        scores = self._scores(candidates, features.kinds[0])
+        classes, kinds = (logits[0].softmax(-1)[..., 1:].cpu().numpy() for logits in (evidence.classes, evidence.kinds))
+        scores, named = self._scores(candidates, classes, features.kinds[0]), classes + kinds
         beliefs = with_foreground([c.visible for c in candidates], [score >= LIKELY for score in scores], foreground)
         for c, belief, score in zip(candidates, beliefs, scores, strict=True):
             if score >= LOWEST_SCORE:
@@ -130,9 +131,10 @@ class LearnedFinder:
                 guess, owned = (belief, None) if self.see_through else (c.whole, over)
                 yield Proposal(belief, score, label, guess=guess, over=owned, quality=c.quality)
 
-    def _scores(self, candidates: Sequence[Candidate], kinds: Tensor) -> list[float]:
-        """The chance that each is real, from its quality once they have competed, and its likeness to the examples."""
-        qualities = compete([c.visible for c in candidates], [c.quality for c in candidates], self.see_through)
+    def _scores(self, candidates: Sequence[Candidate], classes: NDArray[np.float32], kinds: Tensor) -> list[float]:
+        """The chance that each is real: a good mask, of one class, not explained by another, and like the examples."""
+        qualities = [c.quality * of_one_class(c.mask, classes) for c in candidates]
+        qualities = compete([c.visible for c in candidates], qualities, self.see_through)
         doubts = self.prototypes.doubts(kinds, [c.mask for c in candidates])
         shown = np.array([c.mask.area / max(c.whole.above().area, c.mask.area) for c in candidates])
         odds = special.logit(np.minimum(qualities, SUREST)) - doubts * shown**VISIBILITY_POWER
