@@ -23,29 +23,35 @@ BAND = 8192  # tokens of the first stage at a time, which keeps its large maps i
 def encode(sam: Weights, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Normalised B × 3 × H × W to the decoder's three maps, channels last: 256 at stride 16, 64 at 8 and 32 at 4."""
     trunk, neck = sam / "vision_encoder.backbone", sam / "vision_encoder.neck.convs"
-    x = trunk.convolve("patch_embed.projection", pixels, stride=4, padding=3)
-    x += stretched(trunk["pos_embed"][0].permute(1, 2, 0), x.shape[1:3])
-    x.view(-1, 8, x.shape[2] // 8, 8, x.shape[3]).add_(trunk["pos_embed_window"][0].permute(1, 2, 0)[:, None])
-    # No window of the first two stages crosses a multiple of eight rows.
-    bands = [_early(sam, band) for band in x.split(8 * math.ceil(BAND / 8 / x.shape[2]), 1)]
+    # No window of the early blocks crosses a multiple of eight rows.
+    rows = 8 * math.ceil(BAND / 8 / (pixels.shape[3] // 4))
+    bands = [_early(sam, band) for band in _embedded(trunk, pixels).split(rows, 1)]
     x, middle, fine = (torch.cat(maps, 1) for maps in zip(*bands, strict=True))
-    x = _stage(trunk, x, 2)
+    del bands
+    x = _stage(trunk, x, 2, slice(1, None))
     coarse = neck.linear("0", _stage(trunk, x, 3)).repeat_interleave(2, 1).repeat_interleave(2, 2)
     return coarse + neck.linear("1", x) + sam["no_memory_embedding"], middle, fine
 
 
+def _embedded(trunk: Weights, pixels: Tensor) -> Tensor:
+    x = trunk.convolve("patch_embed.projection", pixels, stride=4, padding=3)
+    x += stretched(trunk["pos_embed"][0].permute(1, 2, 0), x.shape[1:3])
+    x.view(-1, 8, x.shape[2] // 8, 8, x.shape[3]).add_(trunk["pos_embed_window"][0].permute(1, 2, 0)[:, None])
+    return x
+
+
 def _early(sam: Weights, x: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-    """The second stage's output, and the decoder's two finer maps."""
+    """The first map at stride 16, and the decoder's two finer maps."""
     trunk, neck = sam / "vision_encoder.backbone", sam / "vision_encoder.neck.convs"
     first = _stage(trunk, x, 0)
     second = _stage(trunk, first, 1)
     middle = _chain(neck / "2", sam / "mask_decoder.conv_s1", second)
-    return second, middle, _chain(neck / "3", sam / "mask_decoder.conv_s0", first)
+    return _stage(trunk, second, 2, slice(1)), middle, _chain(neck / "3", sam / "mask_decoder.conv_s0", first)
 
 
-def _stage(trunk: Weights, x: Tensor, stage: int) -> Tensor:
+def _stage(trunk: Weights, x: Tensor, stage: int, blocks: slice = slice(None)) -> Tensor:
     start = sum(map(len, WINDOWS[:stage]))
-    for block, window in enumerate(WINDOWS[stage]):
+    for block, window in list(enumerate(WINDOWS[stage]))[blocks]:
         x = _block(trunk / "blocks" / (start + block), x, window, halve=stage > 0 and block == 0)
     return x
 
