@@ -1,16 +1,18 @@
 """Speed and memory on generated inputs, which nothing was tuned to."""
 
 import os
+import time
 from functools import cache
 from pathlib import Path
 
 from bench import Bench, from_python, show
 from processes import python, wholeshape
 
-from wholeshape import Example
+from wholeshape import Example, write_report
 from wholeshape.batch.folder import opened
 from wholeshape.demonstration import gallery
 from wholeshape.demonstration.run import save_examples
+from wholeshape.interop import to_scene
 
 SEED = 100  # not the demo's or the tests'
 SMALL = (160, 224)
@@ -22,6 +24,7 @@ TENFOLD = {
 STYLES = {"segment": "photo", "layers": "depth", "complete": "photo"}
 IMAGES_EACH = 3
 LONG_BATCH = 5000
+HEAP, REPORTED = 200, (1000, 10_000, 100_000)  # objects in one image, and in all
 REPEATS = 5  # of a start-up, of which the quickest counts
 
 
@@ -104,3 +107,15 @@ def memory(bench: Bench) -> None:
             usage = wholeshape("segment", bench.model(_examples(bench), preset), folder, "-o", bench.fresh("many"))
             rows.append({"Images": count, "Preset": preset, "Seconds": usage.seconds, "Peak, GB": usage.gigabytes})
     show("Memory over a long batch", rows)
+
+
+def report(bench: Bench) -> None:
+    """From true shapes to the tables and the report, overlays included."""
+    heap = gallery.heaps(1, seed=SEED, objects=HEAP)[0]
+    scene, rows = to_scene(heap.image, heap.outlines), []
+    for count in REPORTED:
+        start = time.perf_counter()
+        page = write_report([scene] * (count // HEAP), bench.fresh("report"))
+        seconds, objects = time.perf_counter() - start, count // HEAP * len(scene)
+        rows.append({"Objects": objects, "Seconds": seconds, "report.html, MB": page.stat().st_size / 1e6})
+    show("Measures, summary and report", rows)

@@ -21,6 +21,7 @@ OTHERS = {
     "start-up": generated.start_up,
     "commands": generated.commands,
     "scaling": generated.scaling,
+    "report": generated.report,
     "memory": generated.memory,
 }
 

@@ -11,7 +11,7 @@ import argparse
 from bench import show
 
 import wholeshape
-from wholeshape.analysis.summary import PERCENTILES
+from wholeshape.core.contract import PERCENTILES
 from wholeshape.core.training import STEPS
 from wholeshape.demonstration import gallery
 from wholeshape.interop import to_scene
