@@ -1,7 +1,5 @@
 """The `wholeshape` command. Each subcommand imports what it needs only when it runs, so `--help` is quick."""
 
-import atexit
-import gc
 import os
 from collections.abc import Callable, Sequence
 
@@ -41,7 +39,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Whatever a user can cause is told in one line."""
     for name, value in TORCH_SETTINGS.items():
         os.environ.setdefault(name, value)
-    atexit.register(gc.freeze)  # else Python spends a second on torch's objects after the work is done
     allow_any_text()
     try:
         return app(arguments, exit_on_error=False, print_error=False) or 0
