@@ -33,11 +33,13 @@ def time_images(command, model, source, yardstick=None):
     from wholeshape.batch.job import Job, Settings
     from wholeshape.batch.run import run
     from wholeshape.batch.tasks import annotation_tasks, image_tasks
+    from wholeshape.formats.listing import find_images
 
     with tempfile.TemporaryDirectory() as scratch:
         given = Path(source) if command == "complete" else None
         job = Job(wholeshape.load(model), Settings(command, annotations=given))
-        tasks = annotation_tasks(job.annotations) if given else image_tasks([source], Path(scratch))
+        files = [] if given else find_images([Path(source)], Path(scratch), None)[0]
+        tasks = annotation_tasks(job.annotations) if given else image_tasks(files, job.reading)
         first = job.find(tasks[0], job.read(tasks[0]))
         cold = time.perf_counter() - START
         job.render(tasks[0], first)
