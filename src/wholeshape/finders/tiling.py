@@ -59,6 +59,6 @@ def _moved(proposal: Proposal, tile: Box, frame: Frame) -> Proposal:
         proposal,
         belief=proposal.belief.moved(tile.top, tile.left, frame),
         guess=proposal.guess.moved(tile.top, tile.left, frame) if proposal.guess else None,
-        over=proposal.over.moved(tile.top, tile.left, frame) if proposal.over else None,
+        over=None if proposal.over is None else proposal.over.moved(tile.top, tile.left, frame),
         center=proposal.center and (proposal.center[0] + tile.left, proposal.center[1] + tile.top),
     )

@@ -36,7 +36,7 @@ def leads(visible: Sequence[Mask], near: Sequence[Sequence[int]], beliefs: Mappi
 
 def border_lead(first: Part, second: Part) -> float:
     """From the image, where a finder has a belief in what lies hidden under each: which of two owns their border."""
-    if not (first.over and second.over):
+    if first.over is None or second.over is None:
         return 0.0
     smaller = min(first.visible.area, second.visible.area)
     margin = max(round(BAND * smaller**0.5), 2)

@@ -3,31 +3,41 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from wholeshape.core.image import RGB
-from wholeshape.core.masks import Belief
+from wholeshape.core.masks import Belief, Box
 
 SAY = 1.0  # log-odds at most, so no pixel that is surer than this can change sides
 SAMPLES = 7  # a side, of the neighbourhood
 SURE = 4  # the power of a neighbour's belief is its weight, so that the doubtful ones count for little
 NOISE = 0.01  # a squared difference of colour that means little
 FEWEST = 0.5  # neighbours' weight on each side
+BATCH = 8192  # pixels, each of which takes 2 kB while it is weighed
 
 
 def snapped(belief: Belief, rgb: RGB, reach: float) -> Belief:
     """Each doubtful pixel leans to the side whose mean colour, within `reach` pixels, is nearer to its own."""
     doubtful = np.abs(belief.values - 0.5) < expit(SAY) - 0.5
     steps = np.unique(np.linspace(-max(reach, 2), max(reach, 2), SAMPLES).round().astype(int))
-    places, box = np.argwhere(doubtful) + belief.box[:2], belief.box.grown(steps[-1])
-    rows, columns = (np.clip(places[:, axis, None] + steps, 0, belief.frame[axis] - 1) for axis in (0, 1))
+    box, values = belief.box.grown(steps[-1]), belief.values.copy()
+    around, places = belief.window(box), np.argwhere(doubtful)
+    for some in np.array_split(places, len(places) // BATCH + 1):
+        values[*some.T] = expit(logit(values[*some.T]) + SAY * _lean(some + belief.box[:2], steps, around, box, rgb))
+    return replace(belief, values=values)
+
+
+def _lean(
+    places: NDArray[np.intp], steps: NDArray[np.intp], around: NDArray[np.float32], box: Box, rgb: RGB
+) -> NDArray:
+    """From -1 for the outside to 1 for the inside. `around` holds the belief over `box`."""
+    rows, columns = (np.clip(places[:, axis, None] + steps, 0, rgb.shape[axis] - 1) for axis in (0, 1))
     rows, columns = rows.repeat(len(steps), 1), np.tile(columns, len(steps))
-    near = belief.window(box)[rows - box.top, columns - box.left]
+    near = around[rows - box.top, columns - box.left]
     weights = np.stack([near, 1 - near], 1) ** SURE
     totals = weights.sum(2, keepdims=True)
     inside, outside = (weights @ rgb[rows, columns] / np.maximum(totals, FEWEST)).swapaxes(0, 1)
     apart, own = inside - outside, rgb[*places.T] - (inside + outside) / 2
     lean = np.clip(2 * (own * apart).sum(1) / (np.square(apart).sum(1) + NOISE), -1, 1)
-    values = belief.values.copy()
-    values[doubtful] = expit(logit(values[doubtful]) + SAY * lean * (totals.min((1, 2)) > FEWEST))
-    return replace(belief, values=values)
+    return lean * (totals.min((1, 2)) > FEWEST)

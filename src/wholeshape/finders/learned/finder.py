@@ -45,6 +45,7 @@ from wholeshape.finders.learned.regions import regions
 from wholeshape.finders.tiling import in_tiles
 
 TILE = 2048  # working pixels a side at most, which bounds the memory
+RIM = 0.15  # of a mask's size: what is believed further from its box is not worth its memory
 EDGE = 1.5 * CELL
 CLEARLY = 0.1  # of confidence, which a closer search must gain: the pieces of an object also look like small ones
 SLOPE = 2.5  # the log-odds of being real rise this much faster than those of the IoU that is expected
@@ -85,18 +86,18 @@ class LearnedFinder:
         found = self._in_tiles(rgb, zoom)
         proposals = found.proposals
         for level in self.geometry.levels:
-            longest = self.geometry.window * PATCH / (self.geometry.scale * zoom * level * STEP)
-            coarse = self._in_tiles(rgb, zoom * level).proposals
-            proposals = joined(proposals, [p for p in coarse if max(p.belief.above().box.shape) > longest])
+            coarse = self._in_tiles(rgb, zoom * level, self.geometry.window * PATCH / STEP)
+            proposals = joined(proposals, coarse.proposals)
         return replace(found, proposals=proposals)
 
-    def _in_tiles(self, rgb: RGB, zoom: float) -> Findings:
+    def _in_tiles(self, rgb: RGB, zoom: float, shortest: float = 0) -> Findings:
         scale = self.geometry.scale * zoom
-        return in_tiles(partial(self.look, scale=scale), rgb, TILE / scale, 0.6 * self.geometry.window * PATCH / scale)
+        look = partial(self.look, scale=scale, shortest=shortest)
+        return in_tiles(look, rgb, TILE / scale, 0.6 * self.geometry.window * PATCH / scale)
 
     @torch.no_grad()
-    def look(self, rgb: RGB, scale: float) -> Findings:
-        """Search pixels that fit in memory, enlarged by this much."""
+    def look(self, rgb: RGB, scale: float, shortest: float = 0) -> Findings:
+        """Search pixels that fit in memory, enlarged by `scale`, for objects longer than `shortest` working pixels."""
         self.pretrained.require(self.digests)
         frame = rgb.shape[0], rgb.shape[1]
         pixels = normalised(resized(rgb, working_frame(frame, scale)), self.pretrained.device)
@@ -107,6 +108,8 @@ class LearnedFinder:
             features = see_all(cut(pixels, region, PATCH), cut(kinds, region, 1), self.pretrained)
             corner = region.top * PATCH // CELL, region.left * PATCH // CELL
             for found in self.propose(features):
+                if CELL * max(found.belief.above().box.shape) < shortest:
+                    continue
                 visible, guess, over = (
                     b and _enlarged(b.moved(*corner, cells), frame) for b in (found.belief, found.guess, found.over)
                 )
@@ -127,8 +130,9 @@ class LearnedFinder:
         for c, belief, score in zip(candidates, beliefs, scores, strict=True):
             if score >= LOWEST_SCORE:
                 label = self.labels[named[c.mask.box.slices][c.mask.values].mean(0).argmax()]
+                belief = _trimmed(belief)
                 over = replace(belief, values=belief.values * covered[belief.box.slices])
-                guess, owned = (belief, None) if self.see_through else (c.whole, over)
+                guess, owned = (belief, None) if self.see_through else (_trimmed(c.whole), over)
                 yield Proposal(belief, score, label, guess=guess, over=owned, quality=c.quality)
 
     def _scores(self, candidates: Sequence[Candidate], classes: NDArray[np.float32], kinds: Tensor) -> list[float]:
@@ -182,6 +186,13 @@ class LearnedFinder:
             state["cohesion"],
             state["bias"],
         )
+
+
+def _trimmed(belief: Belief) -> Belief:
+    """Less the faint halo, which may fill the decoder's window."""
+    mask = belief.above()
+    box = mask.box.grown(2 + round(RIM * mask.size)) if mask else belief.box
+    return Belief.from_crop(belief.window(box), box.top, box.left, belief.frame)
 
 
 def _enlarged(belief: Belief, frame: Frame) -> Belief:

@@ -53,8 +53,8 @@ def joined(parts: Sequence[Features]) -> Features:
 
 def resized(rgb: RGB, frame: Frame) -> Tensor:
     """1 × 3 × height × width."""
-    pixels = torch.from_numpy(np.array(rgb))[None].permute(0, 3, 1, 2)
-    return F.interpolate(pixels, frame, mode="bicubic", antialias=True).clamp_(0, 1)
+    planes = (torch.tensor(plane)[None, None] for plane in np.moveaxis(rgb, 2, 0))  # one copy at a time
+    return torch.cat([F.interpolate(plane, frame, mode="bicubic", antialias=True) for plane in planes], 1).clamp_(0, 1)
 
 
 def working_frame(frame: Sequence[int], scale: float) -> Frame:
