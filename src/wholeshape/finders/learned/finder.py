@@ -47,7 +47,6 @@ from wholeshape.finders.tiling import in_tiles
 TILE = 2048  # working pixels a side at most, which bounds the memory
 RIM = 0.15  # of a mask's size: what is believed further from its box is not worth its memory
 EDGE = 1.5 * CELL
-CLEARLY = 0.1  # of confidence, which a closer search must gain: the pieces of an object also look like small ones
 SLOPE = 2.5  # the log-odds of being real rise this much faster than those of the IoU that is expected
 VISIBILITY_POWER = 3  # of the share that shows, in a candidate's doubt: a glimpse of an object is unlike any other
 SUREST = 0.99  # so that no score rounds to 1
@@ -76,9 +75,7 @@ class LearnedFinder:
         rgb, zoom = image.rgb(), self.geometry.stated_zoom(image)
         found = self.at_zoom(rgb, zoom)
         if (better := self.geometry.found_zoom(found.proposals, zoom)) != zoom:
-            again = self.at_zoom(rgb, better)
-            margin = CLEARLY if better > zoom else 0
-            return again if confidence(again.proposals) > confidence(found.proposals) + margin else found
+            return max(found, self.at_zoom(rgb, better), key=lambda findings: confidence(findings.proposals))
         return found
 
     def at_zoom(self, rgb: RGB, zoom: float) -> Findings:
