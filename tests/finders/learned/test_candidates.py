@@ -50,3 +50,10 @@ def test_the_foreground_sways_doubtful_pixels_only():
     for foreground, width in (0.9, 20), (0.1, 10):
         (swayed,) = with_foreground([belief], [True], np.full(FRAME, foreground, np.float32))
         assert swayed.above().box.shape == (10, width)
+
+
+@pytest.mark.parametrize(("chances", "purity"), [([0.2], 1), ([0.9, 0], 1), ([0.3, 0.1], 0.75), ([0, 0], 0.5)])
+def test_evidence_that_is_torn_between_classes_raises_doubt_and_faint_evidence_does_not(chances, purity):
+    classes = np.full((*FRAME, len(chances)), chances, np.float32)
+    classes[:, 30:, -1] = 1
+    assert answer(10, 30, 20, 0.9).purity(classes) == pytest.approx(purity)

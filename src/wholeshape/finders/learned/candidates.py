@@ -27,6 +27,11 @@ class Candidate:
     quality: float
     """The IoU to expect."""
 
+    def purity(self, classes: NDArray[np.float32]) -> float:
+        """Its likeliest class's share of the evidence for any. What was never taught looks a little like each."""
+        totals = classes[self.mask.box.slices][self.mask.values].sum(0, dtype=float) + 1e-9
+        return float(totals.max() / totals.sum())
+
 
 def merged(answers: Sequence[Candidate]) -> list[Candidate]:
     """Answers that describe one object are averaged. It loses quality if places on it were answered otherwise."""

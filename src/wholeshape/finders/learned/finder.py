@@ -31,7 +31,7 @@ from wholeshape.finders.learned.backbones.weights import Weights
 from wholeshape.finders.learned.candidates import FAINT, Candidate, merged
 from wholeshape.finders.learned.competition import compete
 from wholeshape.finders.learned.edges import snapped
-from wholeshape.finders.learned.foreground import of_one_class, with_foreground
+from wholeshape.finders.learned.foreground import with_foreground
 from wholeshape.finders.learned.geometry import LIKELY, STEP, Geometry, confidence
 from wholeshape.finders.learned.levels import joined
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
@@ -134,7 +134,7 @@ class LearnedFinder:
 
     def _scores(self, candidates: Sequence[Candidate], classes: NDArray[np.float32], kinds: Tensor) -> list[float]:
         """The chance that each is real: a good mask, of one class, not explained by another, and like the examples."""
-        qualities = [c.quality * of_one_class(c.mask, classes) for c in candidates]
+        qualities = [c.quality * c.purity(classes) for c in candidates]
         qualities = compete([c.visible for c in candidates], qualities, self.see_through)
         doubts = self.prototypes.doubts(kinds, [c.mask for c in candidates])
         shown = np.array([c.mask.area / max(c.whole.above().area, c.mask.area) for c in candidates])
