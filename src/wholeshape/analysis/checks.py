@@ -11,7 +11,7 @@ from wholeshape.core.scene import Scene
 from wholeshape.core.training import Traits
 
 # The finder expects to be wrong about more than this many objects, and more than this share of the count.
-DOUBTFUL_OBJECTS, DOUBTFUL_SHARE = 1.5, 0.125
+DOUBTFUL_OBJECTS, DOUBTFUL_SHARE = 1.5, 0.1
 # A quarter of the objects are this many times smaller or larger than any that was taught, so others may be missed.
 SIZE_MARGIN = 1.5
 FEWEST_SIZES = 3
