@@ -111,6 +111,7 @@ class LearnedFinder:
                     b and _enlarged(b.moved(*corner, cells), frame) for b in (found.belief, found.guess, found.over)
                 )
                 if visible and visible.above():
+                    guess = visible if self.see_through else guess
                     visible = snapped(visible, rgb, EDGE / scale)
                     proposals.append(replace(found, belief=visible, guess=guess, over=over))
         return Findings(sorted(proposals, key=lambda proposal: -proposal.score), self.memory.novelty(kinds))
@@ -128,9 +129,11 @@ class LearnedFinder:
             if score >= LOWEST_SCORE:
                 label = self.labels[named[c.mask.box.slices][c.mask.values].mean(0).argmax()]
                 belief = _trimmed(belief)
-                over = replace(belief, values=belief.values * covered[belief.box.slices])
-                guess, owned = (belief, None) if self.see_through else (_trimmed(c.whole), over)
-                yield Proposal(belief, score, label, guess=guess, over=owned, quality=c.quality)
+                found = Proposal(belief, score, label, quality=c.quality)
+                if not self.see_through:
+                    over = replace(belief, values=belief.values * covered[belief.box.slices])
+                    found = replace(found, guess=_trimmed(c.whole), over=over)
+                yield found
 
     def _scores(self, candidates: Sequence[Candidate], classes: NDArray[np.float32], kinds: Tensor) -> list[float]:
         """The chance that each is real: a good mask, of one class, not explained by another, and like the examples."""

@@ -29,20 +29,6 @@ def prompted(decoder: MaskDecoder, evidence: Evidence, window: int) -> list[Cand
     seeds, spacing = evidence.seeds[0].sigmoid().cpu().numpy(), max(2, window * CELLS // 10)
     open_, found = (evidence.foreground[0] > FOREGROUND).cpu().numpy(), list[Candidate]()
     claims = np.zeros(seeds.shape, np.int16)
-
-    def ask(places: Sequence[Place], window: int, enough: int) -> None:
-        """A place is spared once enough answers claim it. One whose answer is cut is asked in a larger window."""
-        waiting = (place for place in places if claims[place] < enough)
-        for some in batched(waiting, max(1, BATCH // window**2), strict=False):
-            again = []
-            for answer, is_cut in _answers(decoder, evidence, some, window):
-                if is_cut and window < LARGEST_WINDOW:
-                    again.append(answer.place)
-                else:
-                    found.append(answer)
-                    claims[answer.mask.box.slices] += answer.mask.values
-            ask(again, min(window * 3 // 4 * 2, LARGEST_WINDOW), enough)
-
     for round_, enough in enumerate(CLAIMS):
         wanted = open_ & (claims < enough)
         wanted &= ndimage.uniform_filter(wanted.astype(np.float32), spacing + 1) > FOREGROUND
@@ -51,8 +37,29 @@ def prompted(decoder: MaskDecoder, evidence: Evidence, window: int) -> list[Cand
             break
         for place in places:
             open_[(Box.of((1, 1), *place).grown(spacing // 2) & Box.of(open_.shape)).slices] = False
-        ask(places, window, enough)
+        found += _claiming(decoder, evidence, places, window, claims, enough)
     return found
+
+
+def _claiming(
+    decoder: MaskDecoder,
+    evidence: Evidence,
+    places: Sequence[Place],
+    window: int,
+    claims: NDArray[np.int16],
+    enough: int,
+) -> Iterator[Candidate]:
+    """Each answer adds to `claims`, and a place with enough is spared. A cut answer is sought in a larger window."""
+    waiting = (place for place in places if claims[place] < enough)
+    for some in batched(waiting, max(1, BATCH // window**2), strict=False):
+        again = []
+        for answer, is_cut in _answers(decoder, evidence, some, window):
+            if is_cut and window < LARGEST_WINDOW:
+                again.append(answer.place)
+            else:
+                claims[answer.mask.box.slices] += answer.mask.values
+                yield answer
+        yield from _claiming(decoder, evidence, again, min(window * 3 // 4 * 2, LARGEST_WINDOW), claims, enough)
 
 
 def _answers(
