@@ -11,6 +11,7 @@ from wholeshape.core.contract import SAME_OBJECT, Findings, Proposal
 from wholeshape.core.image import RGB
 from wholeshape.core.masks import Box, Frame, neighbours
 
+MARGIN = 0.6  # of the longest object's length: half of it, and some context
 # Two tiles place an object's centre a little differently, so each also reports those just outside its core.
 SLACK = 0.1  # of the margin
 

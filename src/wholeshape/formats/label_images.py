@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wholeshape.core.examples import DEFAULT_LABEL, Outline
-from wholeshape.core.masks import Box, Frame, Mask, neighbours
+from wholeshape.core.masks import SPECK, Box, Frame, Mask, neighbours
 from wholeshape.formats.annotations import Marks
 from wholeshape.formats.drawing import affordable
 from wholeshape.formats.limits import Refused, check_count
@@ -17,7 +17,6 @@ from wholeshape.formats.soft_masks import COLOUR, FEW_VALUES, PHOTO, harden, is_
 VOID = 255  # Pascal VOC's border, which is neither object nor background
 FIRST_LABELS = 32  # labels that start below this are counted up from 1, so a lone 255 is not one of them
 PAPER = 0.9  # the share of the image's edge from which a colour is the background, though it is not black
-SPECK = 4  # pixels: a piece up to this size is a stray click, if it is also a crumb beside the largest
 CRUMB = 0.02  # a piece with less than this share of another's area is no object beside it ...
 CRUMB_GAP = 0.05  # ... but a part of it, if it lies within this share of its size
 CLASS_PIECES = 4  # values with this many pieces each, on average, are classes or reused colours, not objects

@@ -36,7 +36,7 @@ def from_version_2(model: State) -> None:
         "geometry": {
             "scale": settings["scale"],
             "window": settings["window"],
-            "sizes": [least, math.sqrt(least * greatest), greatest],
+            "sizes": np.geomspace(least, greatest, 5)[1:-1].tolist(),  # images differ less than their objects do
             "longest": traits["slenderness"] * greatest / math.sqrt(2),  # slenderness is of a box's diagonal
         },
     }

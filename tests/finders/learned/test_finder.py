@@ -129,12 +129,13 @@ def test_the_released_model_still_counts_worms(shared):
     assert scores["f1"] > 85 and scores["ap"] > 60
 
 
-def test_worms_at_double_size_are_not_counted_in_pieces(shared):
+@pytest.mark.parametrize("zoom", [0.5, 2])
+def test_the_released_model_counts_worms_at_another_size(shared, zoom):
     well, model = read_annotations(shared / "data/worms/test.json"), wholeshape.load(shared / "released/worms.wsm")
     example = well.example(well.entries[0])
     pixels = example.image.pixels
-    double = rescale(pixels, 2, order=3, preserve_range=True, channel_axis=-1).round().astype(pixels.dtype)
-    assert abs(len(model.segment(double)) - len(example.outlines)) <= 1
+    resized = rescale(pixels, zoom, order=3, preserve_range=True, channel_axis=-1).round().astype(pixels.dtype)
+    assert abs(len(model.segment(resized)) - len(example.outlines)) <= 1
 
 
 @pytest.mark.parametrize(("zoom", "stated"), [(2, False), (3, True)])

@@ -42,7 +42,7 @@ from wholeshape.finders.learned.patches import with_patches
 from wholeshape.finders.learned.prompting import prompted
 from wholeshape.finders.learned.prototypes import Prototypes
 from wholeshape.finders.learned.regions import regions
-from wholeshape.finders.tiling import in_tiles
+from wholeshape.finders.tiling import MARGIN, in_tiles
 
 TILE = 2048  # working pixels a side at most, which bounds the memory
 RIM = 0.15  # of a mask's size: what is believed further from its box is not worth its memory
@@ -90,7 +90,7 @@ class LearnedFinder:
     def _in_tiles(self, rgb: RGB, zoom: float, shortest: float = 0) -> Findings:
         scale = self.geometry.scale * zoom
         look = partial(self.look, scale=scale, shortest=shortest)
-        return in_tiles(look, rgb, TILE / scale, 0.6 * self.geometry.window * PATCH / scale)
+        return in_tiles(look, rgb, TILE / scale, MARGIN * self.geometry.window * PATCH / scale)
 
     @torch.no_grad()
     def look(self, rgb: RGB, scale: float, shortest: float = 0) -> Findings:

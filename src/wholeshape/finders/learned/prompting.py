@@ -15,7 +15,7 @@ from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence
 
 CELLS = TOKEN // CELL
-CLAIMS = (2, 2, 1, 1)  # in each round, the answers that must claim a place before it counts as explained
+CLAIMS = (2, 1, 1)  # in each round, the answers that must claim a place before it counts as explained
 FOREGROUND = 0.3  # evidence below a half still earns a prompt: the answer's score decides
 BATCH = 4096  # tokens decoded at once, which keeps the maps in the processor's cache
 LARGEST_WINDOW = 64  # tokens a side

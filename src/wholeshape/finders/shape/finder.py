@@ -25,14 +25,13 @@ from wholeshape.finders.shape.search import Band, bands, rung_of
 from wholeshape.finders.shape.segments import Segments, describe, interpret
 from wholeshape.finders.shape.thsv import thsv
 from wholeshape.finders.shape.voting import Peak, Votes, vote
-from wholeshape.finders.tiling import in_tiles
+from wholeshape.finders.tiling import MARGIN, in_tiles
 
 __all__ = ["Explanation", "ShapeFinder"]
 
 FEWEST_PEAKS, PEAKS_PER_OBJECT = 8, 1.5  # examined in a band, for each object that would fit into the image
 CLAIMED = 0.5  # a hypothesis whose pixels belong this much to a better one is that one again
 FAINT = 0.02  # a belief below this is stored as 0, which keeps its crop small
-MARGIN = 0.6  # of the longest object's length: half of it, and some context
 USUAL_CORE = 1280  # pixels: smaller tiles would save no memory that matters
 MOST_SIZES = 48  # of the largest object along a tile's core: specks are enlarged, and their tiles with them
 # The weights of `Hypothesis.measures` and of an odd size, from which teaching starts.
