@@ -8,6 +8,10 @@ from pathlib import Path
 
 from processes import Usage, python, wholeshape
 
+from wholeshape import Example
+from wholeshape.batch.folder import opened
+from wholeshape.demonstration.run import save_examples
+
 
 @dataclass
 class Bench:
@@ -48,6 +52,12 @@ class Bench:
         copy = self.fresh(coco.stem) / coco.name
         copy.write_text(json.dumps(data))
         return copy
+
+
+def saved(folder: Path, examples: list[Example]) -> Path:
+    with opened(folder) as output:
+        save_examples(examples, output, "scenes")
+    return folder / "scenes" / "annotations.json"
 
 
 def from_python(*arguments: object) -> dict[str, float]:

@@ -5,13 +5,11 @@ import time
 from functools import cache
 from pathlib import Path
 
-from bench import Bench, from_python, show
+from bench import Bench, from_python, saved, show
 from processes import python, wholeshape
 
-from wholeshape import Example, write_report
-from wholeshape.batch.folder import opened
+from wholeshape import write_report
 from wholeshape.demonstration import gallery
-from wholeshape.demonstration.run import save_examples
 from wholeshape.interop import to_scene
 
 SEED = 100  # not the demo's or the tests'
@@ -26,12 +24,6 @@ IMAGES_EACH = 3
 LONG_BATCH = 5000
 HEAP, REPORTED = 200, (1000, 10_000, 100_000)  # objects in one image, and in all
 REPEATS = 5  # of a start-up, of which the quickest counts
-
-
-def saved(folder: Path, examples: list[Example]) -> Path:
-    with opened(folder) as output:
-        save_examples(examples, output, "scenes")
-    return folder / "scenes" / "annotations.json"
 
 
 @cache

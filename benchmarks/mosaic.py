@@ -5,8 +5,7 @@ from itertools import cycle
 from pathlib import Path
 
 import numpy as np
-from bench import Bench, show
-from generated import saved
+from bench import Bench, saved, show
 from processes import wholeshape
 
 from wholeshape import Example, Image
