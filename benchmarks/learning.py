@@ -24,14 +24,16 @@ from wholeshape.web.workspace import key_of
 GOOD_ENOUGH = 0.7  # IoU
 
 
-def next_model(editor: Editor) -> float:
-    """The seconds from now until the page has another model."""
+def next_model(editor: Editor, name: str) -> tuple[float, float]:
+    """The seconds from now until the page has another model, and until it has its suggestions on this image."""
     before, start = editor.worker.taught, time.perf_counter()
     while editor.worker.taught is before:
         if editor.worker.error:
             raise SystemExit(editor.worker.error)
         time.sleep(0.05)
-    return time.perf_counter() - start
+    taught = time.perf_counter() - start
+    editor.review(name, View())
+    return taught, time.perf_counter() - start
 
 
 def act(editor: Editor, page: TestClient, name: str, waiting: list[wholeshape.Outline], truth: list) -> bool:
@@ -72,24 +74,26 @@ def main() -> None:
             shutil.copy(entry.image_path, folder)
         with served(Path(folder)) as (editor, page):
             for action in range(1, given.actions + 1):
-                if act(editor, page, names[0], waiting[names[0]], truth[names[0]]):
+                name = names[0]
+                if act(editor, page, name, waiting[name], truth[name]):
                     names.pop(0)
                 outlines = sum(work.counts.total() for work in editor.workspace.work.values())
                 due = action % given.round == FIRST_DRAFT % given.round if pauses else outlines >= FIRST_DRAFT
                 if due or not names:
                     editor.configure(learn=True)
-                    pauses.append(next_model(editor))
+                    pauses.append(next_model(editor, names[0] if names else name))
                     editor.configure(learn=False)
                 if not names:
                     break
             if given.teach:
                 editor.worker.teach()
-                next_model(editor)
+                next_model(editor, name)
             model = editor.worker.taught.model
     tests = read_annotations(given.data / given.suite / "test.json")
     examples = [tests.example(entry) for entry in tests.entries[: given.limit]]
     scores = wholeshape.evaluate(examples, [model.segment(example.image, 0.05) for example in examples])
-    row("Seconds to the first draft; to the slowest later one", pauses[0], max(pauses[1:], default=0))
+    row("Seconds to the first draft; to its suggestions", *pauses[0])
+    row("The same for the slowest later round", *max(pauses[1:], default=(0, 0)))
     row("Actions; images finished; objects saved", action, len(truth) - len(names), outlines)
     row("`count_error`; `f1`; `ap`", scores["count_error"], scores["f1"], scores["ap"])
 

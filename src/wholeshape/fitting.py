@@ -67,7 +67,7 @@ def fit(
     )
     concluded(conclusions(training_set, notes))
     finder, prior, estimate = teach_stages(
-        preset, training_set, seed, weights, device, progress, start.finder if start else None
+        preset, training_set, seed, weights, device, progress, (start.finder, start.prior) if start else None
     )
     return Model(preset, training_set.traits, finder, prior, report(training_set, notes, estimate), reading)
 

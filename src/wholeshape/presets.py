@@ -26,7 +26,7 @@ def teach_stages(
     weights: Folder,
     device: str | None,
     progress: Progress,
-    start: Finder | None = None,
+    start: tuple[Finder, Prior] | None = None,
 ) -> tuple[Finder, Prior, Estimate | None]:
     """Bare silhouettes show nothing of appearance, so either preset finds them by shape alone."""
     finding, completing = np.random.default_rng(seed).spawn(2)
@@ -40,15 +40,17 @@ def teach_stages(
     from wholeshape.neural.devices import choose_device
     from wholeshape.priors.learned.prior import LearnedPrior
 
-    device = choose_device(device)
+    device, (last_finder, last_prior) = choose_device(device), start or (None, None)
     finder: Finder
     if any(example.shows_objects for example in training_set.examples):
         from wholeshape.finders.learned.backbones.source import Pretrained
         from wholeshape.finders.learned.fitting import fit_learned_finder
 
-        finder, estimate = fit_learned_finder(training_set, Pretrained(weights, device), finding, progress, start)
+        finder, estimate = fit_learned_finder(training_set, Pretrained(weights, device), finding, progress, last_finder)
     else:
         finder, estimate = fit_shape_finder(training_set, finding, progress), None
+    if training_set.effort == "draft" and isinstance(last_prior, LearnedPrior):
+        return finder, last_prior.with_shapes(training_set, completing).to(device), estimate
     return finder, LearnedPrior.fit(training_set, completing, progress, device), estimate
 
 

@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 
+from wholeshape import presets
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.masks import Mask
 from wholeshape.core.training import Silhouette, TrainingSet, Traits, silent
@@ -97,3 +98,13 @@ def test_the_interval_is_a_point_when_nothing_is_hidden_and_widens_with_doubt():
     sure, unsure = (calibration.interval(100, np.full(n, 40 / n)) for n in (41, 80))
     assert 100 <= unsure[0] < sure[0] < 140 < sure[1] < unsure[1]
     assert calibration.fit(0) == 1 and calibration.fit(calibration.mismatch) == 0.5
+
+
+def test_a_draft_keeps_the_earlier_network_and_takes_in_the_new_shapes(default, monkeypatch):
+    monkeypatch.setattr(presets, "fit_shape_finder", lambda *_: None)
+    square = np.pad(np.ones((40, 40), bool), 5)
+    draft = lesson_of([square] * 5, effort="draft")
+    _, prior, _ = presets.teach_stages("default", draft, 0, None, "cpu", silent, (None, default.prior))
+    assert model_file.dumps(prior.state()["network"]) == model_file.dumps(default.prior.state()["network"])
+    view = View.of(Mask.from_array(square), 40)
+    assert prior.match(view).mismatch < default.prior.match(view).mismatch / 4

@@ -47,6 +47,13 @@ def test_suggestions_come_by_themselves_and_each_round_carries_on(page, teacher,
     assert not (status["model"]["draft"] or status["learns"] or (folder / HOME / "draft.wsm").exists())
 
 
+def test_a_new_model_first_searches_the_image_last_worked_on(taught):
+    taught.dab("mine", 50, 50, "b.png", label="object")
+    taught.wait(lambda _: not taught.editor.worker._edited)
+    taught.teach()
+    assert taught.editor.worker.taught.model.searched[0].endswith("b.png")
+
+
 def test_learning_never_replaces_the_full_model_s_file(taught, folder):
     taught.post("learn", learn=True)
     outline(taught, worker.FIRST_DRAFT)

@@ -75,6 +75,7 @@ class Worker:
         """Counts the tallies, so that a page can tell when its list is out of date."""
         self._models, self._results = Recent[Taught](KNOWN_MODELS - 1), Recent[Results](KNOWN_MODELS * OPEN_IMAGES)
         self._edited: set[str] = set()
+        self._last_edited: str | None = None
         self._unlearned: float | None = None
         """When the last edit was made, if no teaching has taken it in."""
         self._wake, self._finding = threading.Event(), threading.Lock()
@@ -107,7 +108,7 @@ class Worker:
 
     def edited(self, name: str) -> None:
         self._edited.add(name)
-        self._unlearned = time.monotonic()
+        self._last_edited, self._unlearned = name, time.monotonic()
         self.wake()
 
     def teach(self) -> None:
@@ -257,11 +258,12 @@ class Worker:
             raise Cancelled
 
     def _search(self) -> None:
-        """Each image that has no tally yet, and before each, any that has been edited."""
+        """Each image that has no tally yet, from the one last worked on, and before each, any that has been edited."""
         if not (taught := self.taught):
             return
         done = {*taught.tallies, *taught.failures}
         waiting = [name for name in reversed(self.workspace.places) if name not in done]
+        waiting.sort(key=lambda name: name == self._last_edited)
         while (self._edited or waiting) and not (self.teaching or self._closed or self._round_is_due()):
             name = self._edited.pop() if self._edited else waiting.pop()
             self._give_way()

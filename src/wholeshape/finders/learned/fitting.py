@@ -32,6 +32,7 @@ from wholeshape.neural.optimiser import Learner
 from wholeshape.teaching.traits import share_alone
 
 SCENE = 16  # patches a side
+DRAFT_ROOM = 4  # patches by which a draft's scenes exceed the window, which spares it encoding where objects are small
 SCENES = 150
 STEPS = 680
 FEW_SCENES = 60  # a teaching with no more has enough to do with clean ones
@@ -50,7 +51,7 @@ def fit_learned_finder(
 ) -> tuple[LearnedFinder, Estimate | None]:
     """Some regions are held back until the finder has been checked on them; the last steps learn from all."""
     traits, geometry = training_set.traits, Geometry.of(training_set.examples)
-    scale, window, cohesion = geometry.scale, geometry.window, share_alone(training_set.examples)
+    cohesion = share_alone(training_set.examples)
     photos = [example for example in training_set.examples if example.image is not None]
     # A draft has too few outlines to spare any.
     kept, held = ([*map(Region.whole, photos)], []) if training_set.effort == "draft" else split(photos, rng)
@@ -67,7 +68,7 @@ def fit_learned_finder(
 
     def trained(samples: Sequence[Sample], some: range) -> LearnedFinder:
         work = [
-            (Step(samples, window, *rng.spawn(1)), pace * float(np.interp((n + 1) / (steps + 1), *SCHEDULE)))
+            (Step(samples, geometry.window, *rng.spawn(1)), pace * float(np.interp((n + 1) / (steps + 1), *SCHEDULE)))
             for n in some
         ]
         for done, _ in enumerate(learner.learn_in_turns(twins, work, pool), some.start + 1):
@@ -78,7 +79,7 @@ def fit_learned_finder(
         return LearnedFinder(pretrained, pretrained.digests, network, mask_decoder, prototypes, *settings)
 
     with streams(len(twins) if pretrained.device == "cpu" else 1) as pool:
-        early, late = _scenes(training_set, kept, held, scale, rng)
+        early, late = _scenes(training_set, kept, held, geometry, rng)
         samples = _samples(early + late, len(traits.labels), pretrained, pool, progress)
         samples = with_pseudo_labels(samples, rng)
         finder = trained(samples[: len(early)], range(check_at))
@@ -98,10 +99,15 @@ def _samples(
 
 
 def _scenes(
-    training_set: TrainingSet, kept: Sequence[Region], held: Sequence[Region], scale: float, rng: np.random.Generator
+    training_set: TrainingSet,
+    kept: Sequence[Region],
+    held: Sequence[Region],
+    geometry: Geometry,
+    rng: np.random.Generator,
 ) -> tuple[list[Recipe], list[Recipe]]:
     """The scenes that show nothing that is held back, and the others. Their backdrops take turns."""
-    traits, wide = training_set.traits, SCENE * PATCH
+    traits, scale = training_set.traits, geometry.scale
+    wide = PATCH * (min(SCENE, geometry.window + DRAFT_ROOM) if training_set.effort == "draft" else SCENE)
     early, late = ([Source.of(region.cropped(), traits.labels, scale) for region in part] for part in (kept, held))
     usual = working_frame(np.median([source.frame for source in early], 0).tolist(), scale)
     height, width = np.clip(usual, SMALLEST * PATCH, wide).tolist()

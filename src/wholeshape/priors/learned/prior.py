@@ -96,6 +96,11 @@ class LearnedPrior:
         answers = prior._answer([trial.view for trial in trials], questions)
         return replace(prior, calibration=Calibration.measure(trials, answers))
 
+    def with_shapes(self, training_set: TrainingSet, rng: np.random.Generator) -> LearnedPrior:
+        """The same network over other exemplars. It meets every shape as a stranger, so it needs no new teaching."""
+        shape_set = ShapeSet.of(training_set)
+        return replace(self, exemplars=Exemplars.of(shape_set, rng), size=shape_set.size)
+
     def expect(self, views: Sequence[View]) -> list[Expectation]:
         return self._answer(views, [Question.of(view, self.exemplars, POSES) for view in views])
 
