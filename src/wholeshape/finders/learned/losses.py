@@ -18,7 +18,7 @@ from wholeshape.finders.learned.synthesis.targets import (
     SIZE,
 )
 
-SMALL = 10.0  # cells
+SMALL = 6.0  # cells
 
 
 def dense_loss(evidence: Evidence, dense: Tensor) -> Tensor:
@@ -31,7 +31,7 @@ def dense_loss(evidence: Evidence, dense: Tensor) -> Tensor:
     )
     # A small object has few cells, and is counted all the same.
     smallness = ((size > 0) * SMALL / size.clamp(min=SMALL / 4)).clamp(min=1)
-    wrong = (surprise + seeds) * smallness + covered * dense[..., COVER_KNOWN]
+    wrong = surprise + seeds * smallness + covered * dense[..., COVER_KNOWN]
     # Relative to the objects' area, so that sparse objects teach as much as large ones.
     return (dense[..., KNOWN] * wrong).sum() / ((1 - shares[..., 0]).sum() + 0.05 * size.numel())
 

@@ -15,7 +15,6 @@ from wholeshape.finders.learned.candidates import Place
 from wholeshape.finders.learned.losses import dense_loss, mask_losses
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence, EvidenceNetwork
-from wholeshape.finders.learned.prompting import FOREGROUND
 from wholeshape.finders.learned.synthesis.targets import FINE, KNOWN, SEEDS, SHARES, Sample
 from wholeshape.neural.optimiser import Rates
 
@@ -130,15 +129,15 @@ class _View:
         return self.sample.owners[Box(*(edge * CELLS for edge in self.window)).slices]
 
     def places(self) -> list[Place]:
-        """Cells on different objects, as far as there are enough, drawn by the root of their size."""
+        """Cells on different objects, as far as there are enough, which are drawn by their size."""
         owners = self.owners
         present, areas = np.unique(owners[owners >= 0], return_counts=True)
-        chosen = present[np.argsort(-(self.rng.random(len(present)) ** (areas**-0.25)))]
+        chosen = present[np.argsort(-(self.rng.random(len(present)) ** (areas**-0.5)))]
         chances = [(owners == owner) * (self.seeds + FRINGE_CHANCE) for owner in np.resize(chosen, PROMPTS)]
         strays = self.strays**4 + 1e-9 * (owners < 0)
         if not len(present):
             chances = [strays] * PROMPTS
-        elif self.strays.max() > FOREGROUND and self.rng.random() < STRAY_CHANCE:
+        elif self.strays.max() > 0.5 and self.rng.random() < STRAY_CHANCE:
             chances[-1] = strays
         totals = (np.cumsum(chance, dtype=float) for chance in chances)
         return [divmod(int(np.searchsorted(t, t[-1] * self.rng.random())), owners.shape[1]) for t in totals]

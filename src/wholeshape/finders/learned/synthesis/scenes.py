@@ -18,7 +18,7 @@ from wholeshape.finders.learned.synthesis.canvas import FRINGE, Placement, paint
 from wholeshape.finders.learned.synthesis.optics import degraded
 from wholeshape.teaching.prepare import silhouettes
 
-ZOOM = (0.75, 1.4)  # about the taught sizes: shown mostly smaller objects, the decoder cuts large ones in two
+ZOOM = (0.6, 1.15)  # beyond the taught sizes, which are a soft prior
 STEADY_DISTANCE = 0.15  # the deviation of log size between images that are all taken from about one distance
 PASTE_ZOOM = (0.8, 1.25)  # of a pasted object against the rest of its scene
 TILT = math.radians(10)  # upright objects still lean
