@@ -166,6 +166,10 @@ def test_a_draft_carries_on_from_an_earlier_finder(taught, pretrained, rng, monk
     assert best_ious(draft, example)[0] > 0.75
     assert model_file.dumps(taught[0].state()) == before
 
+    stored = LearnedFinder.from_state(model_file.loads(model_file.dumps(draft.state()), "draft"), pretrained)
+    proposals = found(draft, example.image, 0.3)
+    assert stored.geometry.found_zoom(proposals, 3) == 3 != taught[0].geometry.found_zoom(proposals, 3)
+
 
 def test_every_tensor_is_made_on_the_chosen_device(pretrained, rng):
     """Torch's meta device holds no values, and refuses any tensor from another device as a GPU would."""

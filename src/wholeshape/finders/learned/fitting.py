@@ -53,8 +53,10 @@ def fit_learned_finder(
     traits, geometry = training_set.traits, Geometry.of(training_set.examples)
     cohesion = share_alone(training_set.examples)
     photos = [example for example in training_set.examples if example.image is not None]
-    # A draft has too few outlines to spare any.
-    kept, held = ([*map(Region.whole, photos)], []) if training_set.effort == "draft" else split(photos, rng)
+    if training_set.effort == "draft":  # its few outlines cannot be spared, nor tell which sizes are usual
+        kept, held, geometry = [*map(Region.whole, photos)], list[Region](), geometry.searching_once()
+    else:
+        kept, held = split(photos, rng)
     with torch.random.fork_rng([]):
         torch.manual_seed(int(rng.integers(2**63)))
         network = EvidenceNetwork(len(traits.labels)).to(pretrained.device, pretrained.dtype)

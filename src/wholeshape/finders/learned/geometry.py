@@ -1,8 +1,9 @@
 """How much an image is enlarged for the networks, and at which other scales it is searched."""
 
 import math
+import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from skimage.measure import perimeter
@@ -50,6 +51,10 @@ class Geometry:
         pixels = {example.image.pixel_metres for example in shown if example.image}
         pixel = pixels.pop() if len(pixels) == 1 else None
         return cls(scale, window, np.quantile(usual, [0, 0.5, 1]).tolist(), float(longest), pixel)
+
+    def searching_once(self) -> Geometry:
+        """With every size taken for a familiar one."""
+        return replace(self, sizes=[0, self.sizes[1], sys.float_info.max])
 
     def stated_zoom(self, image: Image) -> float:
         """What gives the image's pixels the taught size. A file's scale that is far off is a mere print setting."""
