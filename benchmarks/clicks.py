@@ -29,6 +29,7 @@ from wholeshape.formats.read import read_annotations
 from wholeshape.web.annotations import to_coco
 from wholeshape.web.app import create_app
 from wholeshape.web.editor import Editor
+from wholeshape.web.worker import FIRST_DRAFT
 from wholeshape.web.workspace import Options, key_of
 
 PATIENCE = 8
@@ -99,6 +100,25 @@ def clicking(source: Path, folder: Path, count: int, goal: float, output: Path |
     row("Seconds to analyse the first image, with loading; the slowest other", analyses[0], max(analyses[1:]))
 
 
+def while_learning(source: Path, folder: Path, goal: float) -> None:
+    """The same objects of one image are clicked at a user's pace, with the page idle and with a draft under way."""
+    entry = read_annotations(source).entries[0]
+    name, truths = entry.image_path.name, entry.outlines()[: 2 * FIRST_DRAFT + 2]
+    for learn in (False, True):
+        shutil.copy(entry.image_path, own := Path(tempfile.mkdtemp(dir=folder)))
+        with served(own) as (editor, page):
+            seconds = []
+            for truth in truths:
+                drafting = editor.worker.drafting
+                taken = outline(editor, page, name, truth.mask, truth.label, goal)[1][0]
+                if sum(work.counts.total() for work in editor.workspace.work.values()) > FIRST_DRAFT:
+                    seconds += [taken] * (drafting == learn)
+                    editor.configure(learn=learn)
+                    time.sleep(1.5)
+        when = "while a draft is learned" if learn else "with nothing else to do"
+        row(f"Seconds for an object's first click, {when}: mean; slowest", np.mean(seconds), max(seconds))
+
+
 def large_image(data: Path, folder: Path) -> None:
     """A horse photo, enlarged to 24 megapixels."""
     entry = read_annotations(data / "horses/train.json").entries[0]
@@ -143,6 +163,7 @@ def main() -> None:
             return Path(tempfile.mkdtemp(dir=scratch))
 
         clicking(given.data / given.suite / "train.json", fresh(), given.count, given.iou, given.output)
+        while_learning(given.data / given.suite / "train.json", fresh(), given.iou)
         large_image(given.data, fresh())
         for count in FOLDER_SIZES:
             opening(fresh(), count)

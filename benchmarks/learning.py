@@ -93,7 +93,7 @@ def main() -> None:
     examples = [tests.example(entry) for entry in tests.entries[: given.limit]]
     scores = wholeshape.evaluate(examples, [model.segment(example.image, 0.05) for example in examples])
     row("Seconds to the first draft; to its suggestions", *pauses[0])
-    row("The same for the slowest later round", *max(pauses[1:], default=(0, 0)))
+    row("The same for the slowest later round", *max(pauses[1:], key=lambda pause: pause[1], default=(0, 0)))
     row("Actions; images finished; objects saved", action, len(truth) - len(names), outlines)
     row("`count_error`; `f1`; `ap`", scores["count_error"], scores["f1"], scores["ap"])
 
