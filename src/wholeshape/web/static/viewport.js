@@ -6,21 +6,34 @@ import { state, watch } from "./state.js";
 const PADDING = 16;
 const CLOSEST = 40; // screen pixels to one of the image's
 const CRISP_FROM = 5; // from this zoom on, pixels are drawn as squares
+const REST_MS = 150;
 
 const canvas = $("#canvas");
 export const view = { x: 0, y: 0, zoom: 1 };
 let fitted = true;
 let framed = null;
+let drawn = { ...view };
+let resting;
 
+/** A thousand outlines take several frames to draw, so until the view rests, the last drawing is only moved. */
 function place(x, y, zoom) {
   Object.assign(view, { x, y, zoom });
+  const scale = zoom / drawn.zoom;
+  $("#drawing").style.transform = `translate(${x - scale * drawn.x}px, ${y - scale * drawn.y}px) scale(${scale})`;
+  $("#zoom-fit").textContent = `${Math.round(100 * zoom)}%`;
+  clearTimeout(resting);
+  resting = setTimeout(draw, REST_MS);
+}
+
+function draw() {
+  const { x, y, zoom } = (drawn = { ...view });
+  $("#drawing").style.transform = "";
   $("#world").setAttribute("transform", `translate(${x} ${y}) scale(${zoom})`);
   canvas.style.setProperty("--pixel", 1 / zoom);
   canvas.classList.toggle("crisp", zoom >= CRISP_FROM);
   for (const hatch of canvas.querySelectorAll("pattern")) {
     hatch.setAttribute("patternTransform", `rotate(45) scale(${1 / zoom})`);
   }
-  $("#zoom-fit").textContent = `${Math.round(100 * zoom)}%`;
 }
 
 function fittingZoom() {
@@ -35,6 +48,7 @@ export function fit() {
   if (!state.image) return;
   const [{ width, height }, zoom] = [state.image, fittingZoom()];
   place((canvas.clientWidth - zoom * width) / 2, (canvas.clientHeight - zoom * height) / 2, zoom);
+  draw();
   fitted = true;
 }
 
