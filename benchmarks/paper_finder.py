@@ -52,7 +52,7 @@ def run(data: Path, name: str, limit: int | None) -> tuple[dict, dict, dict]:
         training_set = prepare(read_examples(data / "horses" / f"{teaching}.json")[0])
         finder = fit_shape_finder(training_set, np.random.default_rng(0))
         for example in truth:
-            searched = list(finder.search(example.image.rgb()))
+            searched = list(finder.hypothesise(example.image.rgb()))
             candidates = [candidate for *_, found in searched for candidate in found]
             parts = settle(finder.proposals(candidates, example.frame, EVERY_PEAK), see_through=False)
             outlines = (Outline(part.visible, part.label, score=part.score, center=part.center) for part in parts)

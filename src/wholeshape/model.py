@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from wholeshape.core.contract import ACCEPTED, Finder, Part, State
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example
-from wholeshape.core.scene import Scene
+from wholeshape.core.scene import Scene, expected_mistakes
 from wholeshape.core.training import Traits
 from wholeshape.depth.segmentation import find_layers
 from wholeshape.finders.shape.finder import ShapeFinder
@@ -50,7 +50,7 @@ class Model:
         parts = settle(found.proposals, self.traits.see_through)
         # Every likely object hides others, whatever the threshold. Doubtful ones change nothing, and can be spared.
         scene = arrange([p for p in parts if p.score >= min(min_score, ACCEPTED)], image, self.prior, self.traits)
-        doubt = sum(min(part.score, 1 - part.score) for part in parts)
+        doubt = expected_mistakes(part.score for part in parts)
         return NotebookScene.of(replace(scene[scene.scores >= min_score], doubt=doubt, novelty=found.novelty).on(given))
 
     def layers(self, image: ImageLike, near: Literal["bright", "dark"] | None = None) -> Scene:
@@ -69,7 +69,7 @@ class Model:
         """The intermediate maps of Gorelick and Basri's method."""
         if not isinstance(self.finder, ShapeFinder):
             raise InputError("explain draws the first paper's stages, so it needs a model taught with the paper preset")
-        return self.finder.explain(as_image(image, self.reading).rgb())
+        return self.finder.explain(as_image(image, self.reading).without_bar().rgb())
 
     def save(self, path: PathLike) -> None:
         data = self.to_bytes()

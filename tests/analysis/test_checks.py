@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from wholeshape.analysis.checks import reasons, signs
+from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask
 from wholeshape.core.training import Traits
 from wholeshape.interop import to_scene
@@ -27,7 +28,7 @@ def image(side=15, count=10, traits=TAUGHT, **more):
     ],
 )
 def test_each_sign_gives_its_reason(given, words):
-    ((reason,),) = (found.values() for found in reasons([image(**given)]))
+    ((reason,),) = reasons([image(**given)])
     assert words in reason
 
 
@@ -42,7 +43,13 @@ def test_each_sign_gives_its_reason(given, words):
     ],
 )
 def test_an_ordinary_image_is_not_marked(given):
-    assert reasons([image(**given)]) == [{}]
+    assert reasons([image(**given)]) == [[]]
+
+
+@pytest.mark.parametrize(("bar", "expected"), [(0, ["objects smaller than the taught ones"]), (20, [])])
+def test_objects_that_a_data_bar_cuts_are_not_taken_for_small_ones(bar, expected):
+    slivers = [Mask.from_crop(np.ones((2, 12), bool), 58, 20 * n, (80, 300)) for n in range(1, 6)]
+    assert reasons([signs(to_scene(Image(np.zeros((80, 300)), bar=bar), slivers), TAUGHT)]) == [expected]
 
 
 @pytest.mark.parametrize(

@@ -94,6 +94,9 @@ def test_a_data_bar_is_neither_searched_nor_counted(wholeshape, film):
     tifffile.imwrite("sem.tif", np.vstack([pixels, pixels[15:45]]), extratags=[(34682, "s", 0, tag, True)])
     assert wholeshape("layers", "fish.wsm", "sem.tif", "-o", "out").status == 0
     assert pandas.read_csv("out/summary.csv").loc[0, ["count", "area"]].tolist() == [1, 64 * 96]
+    tifffile.imwrite("bare.tif", pixels)
+    assert wholeshape("segment", "fish.wsm", "sem.tif", "bare.tif", "-o", "steps", "--explain").status == 0
+    assert Path("steps/explanations/sem.jpg").read_bytes() == Path("steps/explanations/bare.jpg").read_bytes()
 
 
 @pytest.mark.parametrize("command", ["complete", "segment"])

@@ -1,5 +1,6 @@
 import csv
 import io
+from dataclasses import replace
 
 import pytest
 
@@ -53,6 +54,21 @@ def test_the_least_certain_images_come_first_and_finished_ones_last(taught):
     taught.edit("finish", "day 2/a.png", accept=0.5)
     assert names() == ["a.png", "b.png", "day 2/a.png"]
     assert summary(taught.objects("day 2/a.png")) == [(400, 400, True), (400, 300, True)]
+
+
+def test_results_too_weak_to_show_still_mark_an_image_until_it_is_finished(page, oracle, monkeypatch):
+    segment = oracle.segment
+    monkeypatch.setattr(oracle, "segment", lambda *given: replace(segment(*given), doubt=4.0))
+    page.teach()
+    page.edit("finish", accept=0.5)
+    assert [row["check"] for row in table(page, "images.csv")] == ["", *["many doubtful objects"] * 2]
+
+
+def test_results_are_kept_over_a_restart_unless_the_scale_is_another(taught, start):
+    for options, searches in ({}, 0), ({"pixel_size": 2.0}, 3):
+        page = start(**options)
+        page.wait(lambda status: status["model"]["searched"] == 3)
+        assert len(page.editor.worker.taught.model.searched) == searches
 
 
 def test_accepting_changes_no_measure_and_no_place(taught):

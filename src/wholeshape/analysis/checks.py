@@ -6,6 +6,7 @@ from typing import TypedDict
 
 import numpy as np
 
+from wholeshape.analysis.field import Field
 from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.scene import Scene
 from wholeshape.core.training import Traits
@@ -34,8 +35,8 @@ class Signs(TypedDict):
 
 
 def signs(scene: Scene, traits: Traits | None) -> Signs:
-    accepted = [thing.whole for thing in scene if thing.score >= ACCEPTED]
-    sizes = [mask.size for mask in accepted if not mask.touches_edge]
+    accepted, field = [thing for thing in scene if thing.score >= ACCEPTED], Field.of(scene.image)
+    sizes = [thing.whole.size for thing in accepted if not field.touches_edge(thing)]
     return {
         "count": len(accepted),
         "doubt": float(scene.doubt),
@@ -45,18 +46,18 @@ def signs(scene: Scene, traits: Traits | None) -> Signs:
     }
 
 
-def reasons(images: Sequence[Signs]) -> list[dict[str, str]]:
-    """For each image of one folder, in order, why it should be looked at, by the name of the rule."""
+def reasons(images: Sequence[Signs]) -> list[list[str]]:
+    """For each image of one folder, in order, why it should be looked at."""
     counts, found = [image["count"] for image in images], []
     for at, image in enumerate(images):
         around = counts[max(at - NEIGHBOURS, 0) : at] + counts[at + 1 : at + 1 + NEIGHBOURS]
-        verdicts = {
-            "doubt": "many doubtful objects" if _doubtful(image) else None,
-            "size": _odd_size(image),
-            "novelty": "unlike the taught images" if image["novelty"] > NOVELTY else None,
-            "neighbours": _odd_count(image["count"], around),
-        }
-        found.append({rule: reason for rule, reason in verdicts.items() if reason})
+        verdicts = (
+            "many doubtful objects" if _doubtful(image) else None,
+            _odd_size(image),
+            "unlike the taught images" if image["novelty"] > NOVELTY else None,
+            _odd_count(image["count"], around),
+        )
+        found.append([reason for reason in verdicts if reason])
     return found
 
 

@@ -61,7 +61,7 @@ class Study:
         for members in folders.values():
             for at, reasons in zip(members, checks.reasons([signs[at] for at in members]), strict=True):
                 found = (label for label, sample in samples[at].classes.items() for _ in sample.objects)
-                rows[at] |= {**class_counts(found, labels), "check": "; ".join(reasons.values())}
+                rows[at] |= {**class_counts(found, labels), "check": "; ".join(reasons)}
         return cls(labels, rows, folders, samples, signs, list(columns), list(tracks.rows()))
 
     @property

@@ -176,7 +176,7 @@ class Job:
         if explanation:
             from wholeshape.pictures.explain import explain  # Matplotlib is slow to import
 
-            pictures[EXPLANATIONS] = explain(scene.image, explanation)
+            pictures[EXPLANATIONS] = explain(scene.image.without_bar(), explanation)
         depth = self.settings.command == "layers" and scene.image.pixels.dtype != np.uint8
         named = {"id": task.id, "name": frame_name(task.name, task.position)}
         record = {

@@ -1,6 +1,6 @@
 """The result: whole objects, from front to back."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, overload
 
@@ -67,7 +67,7 @@ class Scene(Sequence[Thing]):
     image: Image
     things: tuple[Thing, ...]
     doubt: float = 0.0
-    """How many objects the finder expects to have got wrong: Σ min(s, 1 − s) over all its scores, low ones too."""
+    """The `expected_mistakes` of all that the finder found, however low its score."""
     novelty: float = 0.0
     """How unlike the taught images this one is. Images like the taught ones are near 1, or under it."""
 
@@ -102,3 +102,8 @@ class Scene(Sequence[Thing]):
 
     def __repr__(self) -> str:
         return f"Scene({self.image.name!r}, {len(self)} objects)"
+
+
+def expected_mistakes(scores: Iterable[float]) -> float:
+    """How many of these results a cut at one half gets wrong: Σ min(s, 1 − s)."""
+    return float(sum(min(score, 1 - score) for score in scores))

@@ -17,7 +17,7 @@ from wholeshape.core.contract import ACCEPTED
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Frame, Mask, neighbours
-from wholeshape.core.scene import Scene, Thing
+from wholeshape.core.scene import Scene, Thing, expected_mistakes
 from wholeshape.interop import to_thing
 from wholeshape.layers.order import front_to_back
 from wholeshape.web.annotations import ImageAnnotations, Row, decoded, encoded, without
@@ -40,6 +40,8 @@ class Results:
     origin: str = ""
     rows: Mapping[str, Row] = field(default_factory=dict)
     novelty: float = 0.0
+    doubt: float = 0.0
+    """Of the results that are too weak for a row."""
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,9 @@ class Review:
     def scene(self, min_score: float) -> Scene:
         kept = (self.things[key] for key in self.kept(min_score))
         things = tuple(replace(t, order=t.order and n) for n, t in enumerate(kept, 1))
-        doubt = sum(min(thing.score, 1 - thing.score) for thing in self.things.values())
-        return Scene(self.image, things, doubt, 0.0 if self.sheet.finished else self.results.novelty)
+        results = Results() if self.sheet.finished else self.results
+        doubt = results.doubt + expected_mistakes(thing.score for thing in self.things.values())
+        return Scene(self.image, things, doubt, results.novelty)
 
     def final_measures(self, key: str) -> Row:
         """Those stored when the image was finished, unless its scale has been changed since."""

@@ -16,7 +16,7 @@ from wholeshape.web.editor import Editor, View, signature
 from wholeshape.web.recent import Recent
 from wholeshape.web.review import Review, innermost
 from wholeshape.web.tally import Tally, distribution
-from wholeshape.web.worker import FIRST_DRAFT, LOWEST_SCORE
+from wholeshape.web.worker import FIRST_DRAFT, LOWEST_SHOWN
 from wholeshape.web.workspace import key_of
 
 Json = dict[str, Any]
@@ -61,7 +61,7 @@ def status(editor: Editor) -> Json:
             for name in classes.listed
         ],
         "minScore": workspace.settings.min_score,
-        "lowestScore": LOWEST_SCORE,
+        "lowestScore": LOWEST_SHOWN,
         "unsure": UNSURE,
         "palette": ["#{:02x}{:02x}{:02x}".format(*colour) for colour in PALETTE],
         "teaching": teaching and teaching._asdict(),
@@ -95,7 +95,7 @@ def listing(editor: Editor, keys: Sequence[str]) -> list[Json]:
             folders[place.file.rpartition("/")[0]].append(name)
 
     @cache
-    def checks(folder: str) -> dict[str, dict[str, str]]:
+    def checks(folder: str) -> dict[str, list[str]]:
         return dict(zip(folders[folder], reasons([tallies[name].signs for name in folders[folder]]), strict=True))
 
     def described(key: str) -> Json:
@@ -112,7 +112,7 @@ def listing(editor: Editor, keys: Sequence[str]) -> list[Json]:
             "finished": bool(work and work.finished),
             "found": tally and int((tally.scores >= min_score).sum()),
             "unsure": tally and int((abs(tally.scores - 0.5) <= 0.5 - UNSURE).sum()),
-            "check": "; ".join(checks(folder)[name].values()) if tally else "",
+            "check": "; ".join(checks(folder)[name]) if tally else "",
             "unreadable": name in workspace.unreadable,
             "failed": bool(taught and name in taught.failures),
         }

@@ -1,6 +1,8 @@
 """The slow work, on a thread of its own: teaching, learning as the user goes, and finding objects in every image."""
 
 import logging
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -12,6 +14,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import wholeshape
 from wholeshape.core.errors import InputError, WeightsError
 from wholeshape.core.examples import Example
+from wholeshape.core.scene import expected_mistakes
 from wholeshape.web.classes import Classes
 from wholeshape.web.imports import EarlierRun
 from wholeshape.web.recent import Recent
@@ -22,9 +25,10 @@ from wholeshape.web.workspace import KNOWN_MODELS, OPEN_IMAGES, Workspace, key_o
 if TYPE_CHECKING:
     from wholeshape.model import Model
 
-LOWEST_SCORE = 0.1  # where the page's slider ends
+LOWEST_SHOWN = 0.1  # the score at which the page's slider ends
 FIRST_DRAFT = 5  # outlines
 PAUSE = 1.0  # seconds without an edit, before a round of learning starts
+NICENESS = 10  # a click then gets nine tenths of the processor
 
 
 class Cancelled(Exception):
@@ -136,14 +140,17 @@ class Worker:
         def find() -> Results:
             with self._finding:
                 if (results := workspace.found(name, origin)) is None:
-                    scene = model.segment(workspace.read(name), LOWEST_SCORE)
+                    scene = model.segment(workspace.read(name), LOWEST_SHOWN)
                     rows = {f"{origin}-{n}": settled(t) | {"score": float(t.score)} for n, t in enumerate(scene)}
-                    workspace.keep_found(name, results := Results(origin, rows, scene.novelty))
+                    doubt = max(scene.doubt - expected_mistakes(thing.score for thing in scene), 0)
+                    workspace.keep_found(name, results := Results(origin, rows, scene.novelty, doubt))
             return results
 
         return self._results.get(origin, lambda: workspace.found(name, origin) or find())
 
     def _run(self) -> None:
+        if sys.platform == "linux":  # where a priority is a thread's own, and passes to the threads that it starts
+            os.nice(NICENESS)
         if self.taught is None:
             self._attempt(self._load)
         if self.taught and self.taught.completes and not self.taught.draft:

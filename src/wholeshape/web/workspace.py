@@ -142,10 +142,11 @@ class Workspace:
         return self._at.get(Place(file, position))
 
     def stamp(self, name: str) -> str:
-        """Changes whenever the image's pixels may have."""
+        """Changes whenever the image's pixels or its scale may have."""
         with reading(name, "image"):
             status = self._inside(self.root / self.places[name].file).stat()
-        return key_of(repr((self.places[name], status.st_size, status.st_mtime_ns, self.options.reading)))
+        how = self.options.reading, self.options.pixel_size, self.options.unit
+        return key_of(repr((self.places[name], status.st_size, status.st_mtime_ns, how)))
 
     def read(self, name: str) -> Image:
         options, (file, position) = self.options, self.places[name]
