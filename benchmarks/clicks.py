@@ -67,7 +67,7 @@ def outline(editor: Editor, page: TestClient, name: str, truth: Mask, label: str
     while mask.iou(truth) < goal and len(seconds) < PATIENCE:
         click = {"kind": "click", "key": key, "label": label, **next_click(truth, mask)}
         seconds.append(timed(page.post, edits, json=click))
-        mask = editor.workspace.sheet(name, truth.frame).outline(key).mask
+        mask = editor.workspace.annotations(name, truth.frame).outline(key).mask
     if mask.iou(truth) < goal:
         page.post(edits, json={"kind": "delete", "key": key}).raise_for_status()
     return mask.iou(truth), seconds
@@ -91,9 +91,9 @@ def clicking(source: Path, folder: Path, count: int, goal: float, output: Path |
                 reached += [iou] * (iou >= goal)
                 abandoned += iou < goal
         if output:
-            sheets = {relative(paths[n], output.parent): editor.workspace.stored(n) for n in editor.workspace.work}
+            annotated = {relative(paths[n], output.parent): editor.workspace.stored(n) for n in editor.workspace.work}
             with atomic(output, "ascii") as file:
-                json.dump(to_coco(sheets.items()), file)
+                json.dump(to_coco(annotated.items()), file)
     row(f"{source.parent.name}: objects outlined to IoU ≥ {goal}; given up", len(reached), abandoned)
     row("Clicks for each; mean IoU", len(clicks) / len(reached), np.mean(reached))
     row("Seconds a click: mean; median; slowest", np.mean(clicks), np.median(clicks), max(clicks))

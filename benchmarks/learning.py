@@ -42,7 +42,9 @@ def act(editor: Editor, page: TestClient, name: str, waiting: list[wholeshape.Ou
     shown = {key: thing.visible for key, thing in review.things.items() if thing.score >= ACCEPTED}
     missed = [o for o in waiting if all(o.seen.iou(mask) < SAME_OBJECT for mask in shown.values())]
     false = [
-        k for k, m in shown.items() if k not in review.sheet.objects and all(o.seen.iou(m) < SAME_OBJECT for o in truth)
+        k
+        for k, m in shown.items()
+        if k not in review.annotations.objects and all(o.seen.iou(m) < SAME_OBJECT for o in truth)
     ]
     worst_false = max(false, key=lambda key: shown[key].area, default=None)
     worst_missed = max(missed, key=lambda one: one.seen.area, default=None)

@@ -272,10 +272,13 @@ def test_the_released_folder_opens_whole(shared, tmp_path):
         with closing(Editor(folder, Options())) as editor:
             editor.worker.close()
             assert isinstance(editor.worker.taught.model, wholeshape.Model)
-            sheets = [editor.review(name, View()).sheet for name in editor.workspace.places]
-        areas = [outline.mask.area for sheet in sheets for outline in sheet.outlines().values()]
+            annotated = [editor.review(name, View()).annotations for name in editor.workspace.places]
+        areas = [outline.mask.area for annotations in annotated for outline in annotations.outlines().values()]
         assert (len(areas), sum(areas)) == (14, 5885)
-        assert (sum(len(sheet.rejected) for sheet in sheets), sum(sheet.finished for sheet in sheets)) == (4, 3)
+        assert (
+            sum(len(annotations.rejected) for annotations in annotated),
+            sum(annotations.finished for annotations in annotated),
+        ) == (4, 3)
     after, _ = read_examples(folder / HOME / "outlines")
     assert [(e.outlines, e.partial, e.background) for e in after] == [
         (e.outlines, e.partial, e.background) for e in before

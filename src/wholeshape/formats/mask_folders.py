@@ -40,7 +40,7 @@ VOC_CLASSES = (
     "background aeroplane bicycle bird boat bottle bus car cat chair cow diningtable dog horse motorbike person "
     "pottedplant sheep sofa train tvmonitor"
 )
-SHEET = 0.25  # a picture whose second piece has this share of its largest one's area holds several silhouettes
+SECOND_PIECE = 0.25  # a picture whose second piece has this share of its largest one's area holds several silhouettes
 SPLITS = {(), ("train",), ("val",), ("valid",), ("test",)}  # folder names that are no class
 
 Key = tuple[str, ...]
@@ -293,7 +293,7 @@ def _shapes(path: Path, label: str, frame: Frame) -> Marks:
         label_images.check_silhouettes(labels)
         found = label_images.objects(label_images.on_black(labels), label=label).outlines
         areas = sorted(outline.mask.area for outline in found)
-        if len(areas) > 1 and areas[-2] < SHEET * areas[-1]:
+        if len(areas) > 1 and areas[-2] < SECOND_PIECE * areas[-1]:
             found = (Outline(Mask.union([outline.mask for outline in found], frame), label),)
         outlines += found
     return Marks(tuple(outlines))

@@ -16,7 +16,7 @@ from wholeshape.formats.paths import ARRAY_SUFFIXES, IMAGE_SUFFIXES, RESULTS, UN
 DOCUMENT_SUFFIXES = (".json", ".geojson", ".xml", ".csv")
 # Each is a test of a parsed file, and its reader. The first kind holds a whole set, and the second one image.
 SETS = [(module.recognises, module.read) for module in (coco, cvat, via, label_studio)]
-SHEETS = [
+ONE_FILE_AN_IMAGE = [
     (labelme.recognises, labelme.read),
     (coco.recognises_regions, coco.read_regions),
     (geojson.recognises, geojson.read),
@@ -109,9 +109,9 @@ def _read_documents(path: Path, documents: dict[Path, Any]) -> list[Annotations]
     for file, data in documents.items():
         with reading(file, "annotation file"):
             found += [read(file, data) for recognises, read in SETS if recognises(data)]
-    for recognises, read_sheets in SHEETS:
-        if sheets := {file: data for file, data in documents.items() if recognises(data)}:
-            found.append(read_sheets(path, sheets))
+    for recognises, read_files in ONE_FILE_AN_IMAGE:
+        if own := {file: data for file, data in documents.items() if recognises(data)}:
+            found.append(read_files(path, own))
     return found
 
 

@@ -1,4 +1,4 @@
-"""What every picture is drawn on: the image at a legible size and contrast, a palette, a font and a sheet of panels."""
+"""What every picture is drawn on: the image at a legible size and contrast, a palette, a font and a grid of panels."""
 
 import io
 from collections.abc import Mapping
@@ -26,7 +26,7 @@ PALETTE: tuple[Colour, ...] = (
 LEGIBLE_SIDE = 480
 LEGIBLE_OBJECT = 70
 LARGEST_ZOOMED_SIDE = 1600
-PANEL_SIDE = 720  # the most that one panel of a sheet takes
+PANEL_SIDE = 720  # the most that one panel of a grid takes
 CONTRAST_PERCENTILES = (0.2, 99.8)
 CONTRAST_SAMPLES = 20_000
 JPEG_QUALITY = 90
@@ -77,7 +77,7 @@ def draw_scale_bar(picture: Picture, pixel_size: float, unit: str) -> None:
     pen.rectangle((left, bottom - 1.6 * gap, left + max(bar - 1, 0), bottom - gap), "white")
 
 
-def sheet(panels: Mapping[str, Picture], columns: int) -> Picture:
+def panel_grid(panels: Mapping[str, Picture], columns: int) -> Picture:
     """Pictures of one size in a grid, each under its title."""
     gap, title = 8, 26
     first = next(iter(panels.values()))

@@ -9,7 +9,7 @@ from PIL import Image as Pillow
 from PIL import ImageDraw, ImageOps
 
 from wholeshape.core.image import Image
-from wholeshape.pictures.canvas import Picture, backdrop, sheet
+from wholeshape.pictures.canvas import Picture, backdrop, panel_grid
 
 if TYPE_CHECKING:
     from wholeshape.finders.shape.explanation import Explanation
@@ -38,7 +38,7 @@ def explain(image: Image, steps: Explanation) -> Picture:
         "Coverage of the model": ImageOps.pad(coverage, photo.size, color="white"),
         "Final map": _over(dimmed, _coloured(steps.final, "inferno")),
     }
-    return sheet(panels, 4)
+    return panel_grid(panels, 4)
 
 
 def _coloured(values: NDArray[Any], colours: str) -> NDArray[np.uint8]:

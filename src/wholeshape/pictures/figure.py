@@ -3,7 +3,7 @@
 from PIL import Image as Pillow
 
 from wholeshape.core.scene import Scene
-from wholeshape.pictures.canvas import Picture, backdrop, sheet
+from wholeshape.pictures.canvas import Picture, backdrop, panel_grid
 from wholeshape.pictures.overlay import colour_of, draw_hidden, draw_region, draw_tags, draw_visible
 
 DIMMED = 0.35  # the image's brightness behind the drawn shapes
@@ -24,6 +24,6 @@ def figure(scene: Scene, columns: int = 4) -> Picture:
     for index, thing in enumerate(scene):
         draw_region(ordered, thing.whole, colour_of(index), 0, 1)
     draw_tags(ordered, scene, [[str(thing.order or "–")] for thing in scene], scale=1.5)
-    return sheet(
+    return panel_grid(
         {"Input": image, "Visible": visible, "Completed": completed, "Order (1 is in front)": ordered}, columns
     )

@@ -121,26 +121,26 @@ class ImageAnnotations:
         )
 
 
-def to_coco(sheets: Iterable[tuple[str, ImageAnnotations]]) -> Row:
-    """One file's content, from sheets with the paths of their images relative to that file."""
+def to_coco(annotated: Iterable[tuple[str, ImageAnnotations]]) -> Row:
+    """One file's content, from images' annotations with the paths of those images relative to that file."""
     images: list[Row] = []
-    annotations: list[Row] = []
+    listed: list[Row] = []
     classes: dict[str, int] = {}
-    for number, (path, sheet) in enumerate(sheets, 1):
-        image: Row = {"id": number, "file_name": path, "height": sheet.frame[0], "width": sheet.frame[1]}
-        image |= {"partial": not sheet.finished, "negative": sheet.finished and not sheet.objects}
-        background = sheet.background()
+    for number, (path, annotations) in enumerate(annotated, 1):
+        image: Row = {"id": number, "file_name": path, "height": annotations.frame[0], "width": annotations.frame[1]}
+        image |= {"partial": not annotations.finished, "negative": annotations.finished and not annotations.objects}
+        background = annotations.background()
         more = {
             "background": background and rle.encode(background),
-            "position": sheet.position and sheet.position.cells,
-            **{name: getattr(sheet, name) for name in ("rejected", "order", "superseded")},
+            "position": annotations.position and annotations.position.cells,
+            **{name: getattr(annotations, name) for name in ("rejected", "order", "superseded")},
         }
         images.append(image | {name: value for name, value in more.items() if value})
-        for key, row in sheet.objects.items():
+        for key, row in annotations.objects.items():
             category = classes.setdefault(row["name"], len(classes) + 1)
-            annotations.append({**dict(zip(LINKS, (len(annotations) + 1, number, category, key), strict=True)), **row})
+            listed.append({**dict(zip(LINKS, (len(listed) + 1, number, category, key), strict=True)), **row})
     categories = [{"id": number, "name": label} for label, number in classes.items()]
-    return {"images": images, "annotations": annotations, "categories": categories}
+    return {"images": images, "annotations": listed, "categories": categories}
 
 
 def encoded(mask: Mask, label: str, visible: Mask | None = None, **more: Any) -> Row:

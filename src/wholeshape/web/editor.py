@@ -82,11 +82,11 @@ class Editor:
         """The user's objects in an image and, if the view has them and there is a model, those that it finds."""
         image = image or self.workspace.image(name)
         taught = self.worker.model(view.model) if view.results else None
-        return self._composed(name, image, self.workspace.sheet(name, image.frame), taught)
+        return self._composed(name, image, self.workspace.annotations(name, image.frame), taught)
 
-    def _composed(self, name: str, image: Image, sheet: ImageAnnotations, taught: Taught | None) -> Review:
+    def _composed(self, name: str, image: Image, annotations: ImageAnnotations, taught: Taught | None) -> Review:
         if taught is None:
-            return compose(image, sheet, Results(), None, see_through=True)
+            return compose(image, annotations, Results(), None, see_through=True)
         model, workspace = taught.model, self.workspace
         names = workspace.names_for(model.fingerprint)
 
@@ -97,9 +97,9 @@ class Editor:
             # Most edits leave the drawn outlines and their neighbours alone. The scene kept holds no pixels.
             return self._completions.get(key, lambda: replace(model.complete(image, outlines), image=_NO_IMAGE))
 
-        results = Results() if sheet.finished else self.worker.results(taught, name)
+        results = Results() if annotations.finished else self.worker.results(taught, name)
         rows = {key: row | {"name": names[row["name"]]} for key, row in results.rows.items()}
-        return compose(image, sheet, replace(results, rows=rows), complete, model.traits.see_through)
+        return compose(image, annotations, replace(results, rows=rows), complete, model.traits.see_through)
 
     def once(self, request: str | None, change: Callable[[], str | None]) -> str | None:
         """A request that is sent again, because its answer was lost, is answered again and not done again."""
@@ -119,7 +119,7 @@ class Editor:
                 raise InputError("there are newer results for this image; look at them before you finish it")
             shown = cache(lambda: self.review(name, view))
             return self._change(
-                name, view, lambda sheet: edit.apply(EditContext(sheet, shown, lambda: self.clicker(name)))
+                name, view, lambda annotations: edit.apply(EditContext(annotations, shown, lambda: self.clicker(name)))
             )
 
     def revert(self, token: str, view: View) -> str | None:
@@ -131,9 +131,9 @@ class Editor:
     def _change(self, name: str, view: View, change: Callable[[ImageAnnotations], ImageAnnotations]) -> str | None:
         workspace = self.workspace
         image, taught = workspace.image(name), self.worker.model(view.model)
-        before = workspace.sheet(name, image.frame)
+        before = workspace.annotations(name, image.frame)
         if taught and view.results and not before.finished:  # which fixes the results that stay out of sight
-            before = self._composed(name, image, before, taught).sheet
+            before = self._composed(name, image, before, taught).annotations
         if (after := change(before)) == before:
             return None
         after = workspace.identified(after)
@@ -141,7 +141,7 @@ class Editor:
             # It is stored as it was shown, among the results that may have had a say in its hidden parts.
             shown = after if before.finished or not view.results else replace(after, finished=False)
             review = self._composed(name, image, shown, taught)
-            after = finalised(replace(review, sheet=after), after.order)
+            after = finalised(replace(review, annotations=after), after.order)
         elif before.finished and not after.finished:
             after = replace(after, objects={k: without(row, "final") for k, row in after.objects.items()}, order=())
         workspace.save(name, after)
@@ -151,8 +151,8 @@ class Editor:
         ]
         step = before.only(edited), after.only(edited)
 
-        def undone(sheet: ImageAnnotations) -> ImageAnnotations:
-            return sheet.reverted(*(one.named(workspace.classes) for one in step))
+        def undone(annotations: ImageAnnotations) -> ImageAnnotations:
+            return annotations.reverted(*(one.named(workspace.classes) for one in step))
 
         return self._remember(lambda view: self._change(name, view, undone))
 
@@ -186,7 +186,7 @@ class Editor:
 
     def _survey(self, taught: Taught, name: str) -> Tally:
         image = self.workspace.read(name)
-        review = self._composed(name, image, self.workspace.sheet(name, image.frame), taught)
+        review = self._composed(name, image, self.workspace.annotations(name, image.frame), taught)
         return Tally.of(review, taught.model.traits)
 
     def _finalise_earlier(self) -> None:
@@ -194,8 +194,8 @@ class Editor:
         workspace = self.workspace
         for name in [name for name, work in workspace.work.items() if work.unsettled and name in workspace.places]:
             with self._editing, suppress(InputError, OSError):  # it is reported when the image is opened
-                if (review := self.review(name, View(), workspace.read(name))).sheet.finished:
-                    workspace.save(name, finalised(review, review.sheet.order))
+                if (review := self.review(name, View(), workspace.read(name))).annotations.finished:
+                    workspace.save(name, finalised(review, review.annotations.order))
 
     def _give_way(self) -> None:
         for lock in (self._editing, self._analysing):

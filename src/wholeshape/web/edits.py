@@ -49,7 +49,7 @@ Place = Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]
 class EditContext:
     """What an edit works on. `shown` gives the objects as the page has them, which takes time and so is on demand."""
 
-    sheet: ImageAnnotations
+    annotations: ImageAnnotations
     shown: Callable[[], Review]
     clicker: Callable[[], Clicker]
 
@@ -60,17 +60,17 @@ class EditContext:
 
     def row(self, key: str) -> Row:
         """An object as the user's own."""
-        return self.sheet.objects.get(key) or settled(self.thing(key))
+        return self.annotations.objects.get(key) or settled(self.thing(key))
 
     def is_drawn(self, key: str) -> bool:
         """Whether the user made it, and not a model."""
-        return key in self.sheet.objects and not FOUND.fullmatch(key)
+        return key in self.annotations.objects and not FOUND.fullmatch(key)
 
     def outline(self, key: str) -> Outline:
         """An object to change. What the model found or completed becomes the user's own by being changed."""
         thing = self.thing(key)
-        if key in self.sheet.objects and not thing.hidden:
-            return self.sheet.outline(key)
+        if key in self.annotations.objects and not thing.hidden:
+            return self.annotations.outline(key)
         return Outline(thing.whole, thing.label, True, thing.visible)
 
     def remade(self, key: str, whole: Mask, visible: Mask | None) -> Row | None:
@@ -82,38 +82,42 @@ class EditContext:
         if visible is not None and visible.area < whole.area:
             low, high = (bound + whole.area - thing.whole.area for bound in thing.area_interval)
             row["area_interval"] = [float(min(max(low, visible.area), whole.area)), float(max(high, whole.area))]
-        return row | ({"class": self.sheet.objects[key]["class"]} if key in self.sheet.objects else {})
+        return row | ({"class": self.annotations.objects[key]["class"]} if key in self.annotations.objects else {})
 
     def reshaped(
         self, key: str, outline: Outline, added: Mask | None = None, removed: Mask | None = None
     ) -> ImageAnnotations:
-        blank = Mask.blank(self.sheet.frame)
+        blank = Mask.blank(self.annotations.frame)
 
         def changed(mask: Mask) -> Mask:
             return (mask | (added or blank)) - (removed or blank)
 
         mask, visible = changed(outline.mask), None if outline.visible is None else changed(outline.visible)
         row = self.remade(key, mask, visible)
-        return self.sheet.with_objects({key: row}) if row else self.removed([key])
+        return self.annotations.with_objects({key: row}) if row else self.removed([key])
 
-    def handed_on(self, sheet: ImageAnnotations, keys: Sequence[str]) -> ImageAnnotations:
+    def handed_on(self, annotations: ImageAnnotations, keys: Sequence[str]) -> ImageAnnotations:
         """After a merge or a split, the first of these objects accounts for the results that any of them did."""
         review = self.shown()
-        owners = {**sheet.superseded.get(review.results.origin, {}), **review.replaced}
+        owners = {**annotations.superseded.get(review.results.origin, {}), **review.replaced}
         handed = {result: keys[0] if owner in keys else owner for result, owner in owners.items()}
-        return replace(sheet, superseded={review.results.origin: handed}) if handed else sheet
+        return replace(annotations, superseded={review.results.origin: handed}) if handed else annotations
 
     def removed(self, keys: Sequence[str], background: Callable[[Thing], Mask] | None = None) -> ImageAnnotations:
         """Without these objects. A result is remembered, so that it stays away, with any `background` it leaves."""
         verdicts = {
             key: {
                 "mask": rle.encode(self.thing(key).visible),
-                "background": rle.encode(background(self.thing(key)) if background else Mask.blank(self.sheet.frame)),
+                "background": rle.encode(
+                    background(self.thing(key)) if background else Mask.blank(self.annotations.frame)
+                ),
             }
             for key in keys
             if not self.is_drawn(key)
         }
-        return replace(self.sheet.with_objects(dict.fromkeys(keys)), rejected={**self.sheet.rejected, **verdicts})
+        return replace(
+            self.annotations.with_objects(dict.fromkeys(keys)), rejected={**self.annotations.rejected, **verdicts}
+        )
 
 
 class Labelled(BaseModel):
@@ -146,13 +150,13 @@ class Click(Labelled):
 
     def apply(self, context: EditContext) -> ImageAnnotations:
         click = [self.x, self.y, self.on]
-        row = context.sheet.objects.get(self.key, {})
+        row = context.annotations.objects.get(self.key, {})
         if row.get("clicks") or (self.label and not row):
             clicks, view = [*row.get("clicks", []), click], row["view"] if row else list(self.view or ())
             mask = context.clicker().mask(clicks, Box(*view) if view else None)
             label = row.get("name") or str(self.label)
             kept = {"class": row["class"]} if row else {}
-            return context.sheet.with_objects(
+            return context.annotations.with_objects(
                 {self.key: encoded(mask, label, clicks=clicks, view=view, **kept) if mask else None}
             )
         # The object owes its shape to the brush or the model, so only the part under the click may change.
@@ -198,12 +202,12 @@ class Stroke(Line, Labelled):
     mode: Literal["brush", "hidden", "erase"]
 
     def apply(self, context: EditContext) -> ImageAnnotations:
-        painted = self.painted(context.sheet.frame)
-        if self.label and self.key not in context.sheet.objects:
-            return context.sheet.with_objects({self.key: encoded(painted, self.label) if painted else None})
+        painted = self.painted(context.annotations.frame)
+        if self.label and self.key not in context.annotations.objects:
+            return context.annotations.with_objects({self.key: encoded(painted, self.label) if painted else None})
         outline = context.outline(self.key)
         if self.mode == "hidden":
-            return context.sheet.with_objects(
+            return context.annotations.with_objects(
                 {self.key: context.remade(self.key, outline.mask | painted, outline.seen)}
             )
         return context.reshaped(self.key, outline, *((painted, None) if self.mode == "brush" else (None, painted)))
@@ -219,14 +223,14 @@ class Split(Line):
         thing = context.thing(self.key)
         visible = thing.visible
         pieces, count = ndimage.label((visible - self.painted(visible.frame)).window(visible.box))
-        if count <= ndimage.label(visible.values)[1] or self.new in context.sheet.objects:
+        if count <= ndimage.label(visible.values)[1] or self.new in context.annotations.objects:
             raise InputError("the line must cross the object from one side to the other")
         larger, smaller = np.argsort(-np.bincount(pieces.ravel())[1:])[:2] + 1
         to_larger, to_smaller = (ndimage.distance_transform_edt(pieces != piece) for piece in (larger, smaller))
         first = Mask.from_crop(visible.values & (to_larger <= to_smaller), *visible.box[:2], visible.frame)
         parts = {self.key: first, self.new: visible - first}
-        sheet = context.sheet.with_objects({key: encoded(part, thing.label) for key, part in parts.items()})
-        return context.handed_on(sheet, [self.key])
+        annotations = context.annotations.with_objects({key: encoded(part, thing.label) for key, part in parts.items()})
+        return context.handed_on(annotations, [self.key])
 
 
 class Merge(Several):
@@ -235,16 +239,18 @@ class Merge(Several):
     kind: Literal["merge"]
 
     def apply(self, context: EditContext) -> ImageAnnotations:
-        visible = Mask.union([context.thing(key).visible for key in self.keys], context.sheet.frame)
-        sheet = context.removed(self.keys[1:]).with_objects({self.key: encoded(visible, context.thing(self.key).label)})
-        return context.handed_on(sheet, self.keys)
+        visible = Mask.union([context.thing(key).visible for key in self.keys], context.annotations.frame)
+        annotations = context.removed(self.keys[1:]).with_objects(
+            {self.key: encoded(visible, context.thing(self.key).label)}
+        )
+        return context.handed_on(annotations, self.keys)
 
 
 class Accept(Several):
     kind: Literal["accept"]
 
     def apply(self, context: EditContext) -> ImageAnnotations:
-        return context.sheet.with_objects({key: context.row(key) for key in self.keys})
+        return context.annotations.with_objects({key: context.row(key) for key in self.keys})
 
 
 class Relabel(Several, Labelled):
@@ -254,7 +260,7 @@ class Relabel(Several, Labelled):
         if self.label is None:
             raise InputError("label: a class is needed")
         rows = {key: context.row(key) for key in self.keys}
-        return context.sheet.with_objects(
+        return context.annotations.with_objects(
             {
                 key: row if row["name"] == self.label else without(row, "class") | {"name": self.label}
                 for key, row in rows.items()
@@ -297,7 +303,7 @@ class Swap(BaseModel):
         # A guessed shape is still a guess, though it now counts as seen.
         for key, thing in (back_key, back), (front_key, front):
             rows[key] = (rows[key] or {}) | {"area_interval": [*map(float, thing.area_interval)]}
-        return context.sheet.with_objects(rows)
+        return context.annotations.with_objects(rows)
 
 
 class Finish(BaseModel):
@@ -309,9 +315,11 @@ class Finish(BaseModel):
 
     def apply(self, context: EditContext) -> ImageAnnotations:
         if self.accept is None or not self.finished:
-            return replace(context.sheet, finished=self.finished)
+            return replace(context.annotations, finished=self.finished)
         keys = context.shown().kept(self.accept)
-        return replace(context.sheet.with_objects({key: context.row(key) for key in keys}), finished=True, order=keys)
+        return replace(
+            context.annotations.with_objects({key: context.row(key) for key in keys}), finished=True, order=keys
+        )
 
 
 Edit = Annotated[

@@ -64,7 +64,7 @@ def _results(editor: Editor, path: Path) -> None:
             made.measurement["objects"] if made.measurement else (), review.kept(min_score), strict=True
         ):
             row |= review.final_measures(key)
-        return replace(made, cells={"finished": review.sheet.finished})
+        return replace(made, cells={"finished": review.annotations.finished})
 
     entries = {name: entry(name, review) for name, review in _reviews(editor, view)}
     if not any(one.measurement for one in entries.values()):
@@ -96,10 +96,10 @@ def _annotations(editor: Editor, path: Path) -> None:
 
 def _examples(editor: Editor, path: Path) -> None:
     workspace = editor.workspace
-    sheets = (
+    annotated = (
         (place.file, workspace.stored(name)) for name, place in workspace.places.items() if name in workspace.work
     )
-    path.write_text(json.dumps(to_coco((file, sheet) for file, sheet in sheets if sheet)), "ascii")
+    path.write_text(json.dumps(to_coco((file, annotations) for file, annotations in annotated if annotations)), "ascii")
 
 
 def _model(editor: Editor, path: Path) -> None:

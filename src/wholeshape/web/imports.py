@@ -30,11 +30,11 @@ def import_outlines(workspace: Workspace, path: Path) -> list[str]:
     new = {
         name: _sheet(_example(workspace, annotations, entries[name])) for name in entries if name not in workspace.work
     }
-    new = {name: sheet for name, sheet in new.items() if sheet.objects or entries[name].negative}
-    workspace.adopt_classes(row["name"] for sheet in new.values() for row in sheet.objects.values())
-    for name, sheet in new.items():
-        workspace.save(name, workspace.identified(sheet))
-    taken = sum(len(sheet.objects) for sheet in new.values())
+    new = {name: annotations for name, annotations in new.items() if annotations.objects or entries[name].negative}
+    workspace.adopt_classes(row["name"] for annotations in new.values() for row in annotations.objects.values())
+    for name, annotations in new.items():
+        workspace.save(name, workspace.identified(annotations))
+    taken = sum(len(annotations.objects) for annotations in new.values())
     notes = [f"Took in {counted(taken, 'outline')} on {counted(len(new), 'image')}."]
     if kept := entries.keys() & workspace.work.keys() - new.keys():
         notes.append(f"Left {counted(len(kept), 'image')} as they were, since you have worked on them here.")
@@ -60,12 +60,12 @@ def _sheet(example: Example) -> ImageAnnotations:
         return encoded(outline.mask, outline.label, shown(outline) if outline.whole else None, **interval)
 
     empty = example.background and rle.encode(example.background)
-    sheet = ImageAnnotations(
+    annotations = ImageAnnotations(
         example.frame,
         rejected={"imported": {"mask": empty, "background": empty}} if empty else {},
         finished=not (example.partial or example.ignore),
     )
-    return sheet.with_objects({f"imported-{n}": row(outline) for n, outline in enumerate(example.outlines)})
+    return annotations.with_objects({f"imported-{n}": row(outline) for n, outline in enumerate(example.outlines)})
 
 
 class EarlierRun:

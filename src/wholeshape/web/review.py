@@ -46,10 +46,10 @@ class Results:
 
 @dataclass(frozen=True)
 class Review:
-    """`things` are by their keys, from front to back. Those in `sheet` are the user's, and are scored 1."""
+    """`things` are by their keys, from front to back. Those in `annotations` are the user's, and are scored 1."""
 
     image: Image
-    sheet: ImageAnnotations
+    annotations: ImageAnnotations
     things: Mapping[str, Thing]
     results: Results = Results()
     replaced: Mapping[str, str] = field(default_factory=dict)
@@ -61,13 +61,13 @@ class Review:
     def scene(self, min_score: float) -> Scene:
         kept = (self.things[key] for key in self.kept(min_score))
         things = tuple(replace(t, order=t.order and n) for n, t in enumerate(kept, 1))
-        results = Results() if self.sheet.finished else self.results
+        results = Results() if self.annotations.finished else self.results
         doubt = results.doubt + expected_mistakes(thing.score for thing in self.things.values())
         return Scene(self.image, things, doubt, results.novelty)
 
     def final_measures(self, key: str) -> Row:
         """Those stored when the image was finished, unless its scale has been changed since."""
-        final = self.sheet.objects.get(key, {}).get("final", {})
+        final = self.annotations.objects.get(key, {}).get("final", {})
         return final["measures"] if final.get("scale") == [self.image.pixel_size, self.image.unit] else {}
 
     @cached_property
@@ -93,58 +93,64 @@ class Review:
 
 
 def compose(
-    image: Image, sheet: ImageAnnotations, results: Results, complete: Complete | None, see_through: bool
+    image: Image, annotations: ImageAnnotations, results: Results, complete: Complete | None, see_through: bool
 ) -> Review:
     """Outlines that were drawn are completed like any other, so that the table holds whole shapes throughout."""
     if (
-        sheet.finished
-        and all("final" in row for row in sheet.objects.values())
-        and sheet.objects.keys() == {*sheet.order}
+        annotations.finished
+        and all("final" in row for row in annotations.objects.values())
+        and annotations.objects.keys() == {*annotations.order}
     ):
-        rows = ((key, sheet.objects[key]) for key in sheet.order)
+        rows = ((key, annotations.objects[key]) for key in annotations.order)
         things = {
             key: replace(_own(image.frame, row), order=n if row["final"]["opaque"] else None)
             for n, (key, row) in enumerate(rows, 1)
         }
-        return Review(image, sheet, things)
-    things = {key: _own(image.frame, row) for key, row in sheet.objects.items()}
+        return Review(image, annotations, things)
+    things = {key: _own(image.frame, row) for key, row in annotations.objects.items()}
     replaced = {}
-    if results.rows and not sheet.finished:
+    if results.rows and not annotations.finished:
         found = {key: _thing(image.frame, row) for key, row in results.rows.items()}
-        if results.origin not in sheet.superseded:
-            sheet = replace(sheet, superseded={results.origin: superseded(found, things, sheet.rejected, see_through)})
-        ruled, owners = {*things, *sheet.rejected}, sheet.superseded[results.origin]
+        if results.origin not in annotations.superseded:
+            annotations = replace(
+                annotations, superseded={results.origin: superseded(found, things, annotations.rejected, see_through)}
+            )
+        ruled, owners = {*things, *annotations.rejected}, annotations.superseded[results.origin]
         open_ = {key: thing for key, thing in found.items() if key not in ruled and owners.get(key) not in ruled}
         fresh = things.keys() - found.keys() - {*owners.values()}
         replaced = redrawn(open_, {key: thing for key, thing in things.items() if key in fresh})
         things |= {key: thing for key, thing in open_.items() if key not in replaced}
-    drawn_keys = [key for key, row in sheet.objects.items() if not (row.get("whole") or "final" in row)]
+    drawn_keys = [key for key, row in annotations.objects.items() if not (row.get("whole") or "final" in row)]
     if complete and drawn_keys:
         things |= _completed(drawn_keys, things, complete)
     # A result keeps its place when it is accepted or repaired, so the numbers on the page stay put.
-    keys = dict.fromkeys([*sheet.order, *(key for key in things if key not in results.rows), *results.rows])
+    keys = dict.fromkeys([*annotations.order, *(key for key in things if key not in results.rows), *results.rows])
     things = {key: things[key] for key in keys if key in things}
-    return Review(image, sheet, things if see_through else _stacked(things), results, replaced)
+    return Review(image, annotations, things if see_through else _stacked(things), results, replaced)
 
 
 def finalised(review: Review, order: Sequence[str]) -> ImageAnnotations:
-    """A finished sheet with each object as the review has it, which no later model or release will change.
+    """Finished annotations, with each object as the review has it, which no later model or release will change.
 
     The objects stay in `order`, unless an edit calls for another.
     """
-    sheet, image = review.sheet, review.image
+    annotations, image = review.annotations, review.image
 
     def final(thing: Thing) -> Row:
         (row,) = table(Scene(image, (thing,)))
         measures = {"measures": {name: row[name] for name in MEASURES}, "scale": [image.pixel_size, image.unit]}
         return without(settled(thing), "name") | measures | {"opaque": thing.order is not None}
 
-    rows = {key: row | {"final": final(review.things[key])} for key, row in sheet.objects.items() if "final" not in row}
-    keys = [key for key in dict.fromkeys([*order, *review.things]) if key in sheet.objects]
+    rows = {
+        key: row | {"final": final(review.things[key])}
+        for key, row in annotations.objects.items()
+        if "final" not in row
+    }
+    keys = [key for key in dict.fromkeys([*order, *review.things]) if key in annotations.objects]
     for key in rows:
         if review.things[key].order:
             _move_into_place(key, keys, review.things)
-    return replace(sheet.with_objects(rows), order=keys)
+    return replace(annotations.with_objects(rows), order=keys)
 
 
 def _move_into_place(key: str, keys: list[str], things: Mapping[str, Thing]) -> None:

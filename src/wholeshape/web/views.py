@@ -134,12 +134,12 @@ def objects(editor: Editor, name: str, view: View) -> Json:
     taught = editor.worker.model(view.model) if view.results else None
     view = View(True, taught.model.fingerprint) if taught else View(False)
     review, stamp = editor.review(name, view), editor.workspace.stamp(name)
-    image, sheet = review.image, review.sheet
+    image, annotations = review.image, review.annotations
 
     def described(key: str, thing: Thing) -> Json:
         drawn = _drawn(review, thing, stamp, image.pixel_size)
         final = {name: value for name, value in review.final_measures(key).items() if name in SHOWN}
-        about = {"key": key, "label": thing.label, "score": thing.score, "own": key in sheet.objects}
+        about = {"key": key, "label": thing.label, "score": thing.score, "own": key in annotations.objects}
         around = {"hiders": review.hiders[key], "overlaps": review.overlapping[key]}
         return about | around | drawn | {"row": drawn["row"] | final}
 
@@ -152,7 +152,7 @@ def objects(editor: Editor, name: str, view: View) -> Json:
         "height": image.frame[0],
         "width": image.frame[1],
         "channels": list(image.channels),
-        "finished": sheet.finished,
+        "finished": annotations.finished,
         "objects": list(starmap(described, review.things.items())),
     }
 

@@ -252,10 +252,10 @@ class Worker:
         for done, name in enumerate(names):
             progress("Reading the examples", done, len(names))
             image = self.workspace.read(name)
-            sheet = self.workspace.sheet(name, image.frame)
-            known = [key for key, row in sheet.objects.items() if row["class"] in classes.names]
-            example = sheet.only(known).named(classes).example(image)
-            example = replace(example, partial=example.partial or len(known) < len(sheet.objects))
+            annotations = self.workspace.annotations(name, image.frame)
+            known = [key for key, row in annotations.objects.items() if row["class"] in classes.names]
+            example = annotations.only(known).named(classes).example(image)
+            example = replace(example, partial=example.partial or len(known) < len(annotations.objects))
             if example.outlines or example.background or not example.partial:
                 yield example
 

@@ -82,7 +82,7 @@ class Settings:
 
 
 class Work(NamedTuple):
-    """What the list of images shows of a sheet. `counts` are by class id."""
+    """What the list of images shows of one's annotations. `counts` are by class id."""
 
     counts: Counter[str]
     finished: bool
@@ -128,7 +128,7 @@ class Workspace:
         """Whether the list of images has changed."""
 
         def is_plain(place: Place, alone: bool) -> bool:
-            """Release 0.2.0 named a sheet after its file, whichever plane had been chosen, and recorded none."""
+            """Release 0.2.0 named annotations after their image's file, whichever plane had been chosen, and recorded none."""
             work = self.work.get(place.file)
             return work is not None and (work.position == place.position or (alone and work.position is None))
 
@@ -162,29 +162,31 @@ class Workspace:
         """`read`, remembered for the few images that are being worked on."""
         return self._decoded(name, self.stamp(name))
 
-    def sheet(self, name: str, frame: Frame) -> ImageAnnotations:
-        sheet = self.stored(name) or ImageAnnotations(frame)
-        if sheet.frame != frame:
+    def annotations(self, name: str, frame: Frame) -> ImageAnnotations:
+        annotations = self.stored(name) or ImageAnnotations(frame)
+        if annotations.frame != frame:
             raise InputError(
-                f"{name}: its outlines were drawn at {sheet.frame[1]}×{sheet.frame[0]} pixels, but it is now "
+                f"{name}: its outlines were drawn at {annotations.frame[1]}×{annotations.frame[0]} pixels, but it is now "
                 f"{frame[1]}×{frame[0]}; restore the image, or remove {self._file(name)}"
             )
-        return sheet
+        return annotations
 
     def stored(self, name: str) -> ImageAnnotations | None:
-        sheet = self._as_stored(name)
-        return sheet and self.identified(sheet).named(self.classes)
+        annotations = self._as_stored(name)
+        return annotations and self.identified(annotations).named(self.classes)
 
-    def save(self, name: str, sheet: ImageAnnotations) -> None:
+    def save(self, name: str, annotations: ImageAnnotations) -> None:
         file, place = self._file(name), self.places.get(name)
-        if sheet and place:
-            sheet = replace(sheet, position=place.position)
-            _write(file, to_coco([(Path(os.path.relpath(self.root / place.file, file.parent)).as_posix(), sheet)]))
-        elif sheet:  # its image is not listed now, and keeps the path that it had
-            _write(file, to_coco([(read_json(file)["images"][0]["file_name"], sheet)]))
+        if annotations and place:
+            annotations = replace(annotations, position=place.position)
+            _write(
+                file, to_coco([(Path(os.path.relpath(self.root / place.file, file.parent)).as_posix(), annotations)])
+            )
+        elif annotations:  # its image is not listed now, and keeps the path that it had
+            _write(file, to_coco([(read_json(file)["images"][0]["file_name"], annotations)]))
         else:
             file.unlink(missing_ok=True)
-        self._note(name, sheet)
+        self._note(name, annotations)
 
     def configure(self, **changes: Any) -> None:
         settings = replace(self.settings, **changes)
@@ -199,9 +201,9 @@ class Workspace:
     def fresh_ids() -> Iterator[str]:
         return iter(lambda: secrets.token_hex(4), "")
 
-    def identified(self, sheet: ImageAnnotations) -> ImageAnnotations:
+    def identified(self, annotations: ImageAnnotations) -> ImageAnnotations:
         """With a known class for each row. One that has been deleted since the row was made comes back."""
-        rows = sheet.objects.values()
+        rows = annotations.objects.values()
         lost = {
             row["class"]: row["name"] for row in rows if row.get("class") and row["class"] not in self.classes.names
         }
@@ -209,7 +211,7 @@ class Workspace:
         classes = classes.including((row["name"] for row in rows if "class" not in row), self.fresh_ids())
         if classes != self.classes:
             self.configure(classes=classes.names)
-        return sheet.identified(classes)
+        return annotations.identified(classes)
 
     def set_classes(self, classes: Classes) -> None:
         """The settings decide. The names in the files of outlines follow, for other programs to read."""
@@ -221,17 +223,17 @@ class Workspace:
                 f"the class {before.names[min(lost)]} has outlines, or the model knows it; merge it instead"
             )
         changed = {id_ for id_, name in classes.names.items() if before.names.get(id_) != name}
-        sheets = {name: self.stored(name) for name, work in self.work.items() if changed & work.counts.keys()}
+        annotated = {name: self.stored(name) for name, work in self.work.items() if changed & work.counts.keys()}
         try:
-            for name, sheet in sheets.items():
-                if sheet:
-                    self.save(name, sheet.named(classes))
+            for name, annotations in annotated.items():
+                if annotations:
+                    self.save(name, annotations.named(classes))
             self.configure(classes=classes.names)
         except BaseException:
             with suppress(InputError, OSError):  # what is left over is mended at the next start
-                for name, sheet in sheets.items():
-                    if sheet:
-                        self.save(name, sheet)
+                for name, annotations in annotated.items():
+                    if annotations:
+                        self.save(name, annotations)
             raise
 
     def adopt_classes(self, labels: Iterable[str]) -> None:
@@ -282,9 +284,9 @@ class Workspace:
         for path in walk(self.outlines, {".json"}) if self.outlines.is_dir() else ():
             name = path.relative_to(self.outlines).as_posix().removesuffix(".json")
             with suppress(InputError, OSError):  # a damaged file is reported when its image is opened
-                sheet = self._as_stored(name)
-                self._note(name, named := sheet and self.identified(sheet).named(self.classes))
-                if named and named != sheet:
+                annotations = self._as_stored(name)
+                self._note(name, named := annotations and self.identified(annotations).named(self.classes))
+                if named and named != annotations:
                     self.save(name, named)
         if not self.settings.classes:
             self.settings = replace(self.settings, classes={DEFAULT_LABEL: DEFAULT_LABEL})
@@ -294,10 +296,12 @@ class Workspace:
         with reading(file, "file of outlines"):
             return ImageAnnotations.from_coco(read_json(file)) if file.exists() else None
 
-    def _note(self, name: str, sheet: ImageAnnotations | None) -> None:
-        if sheet:
-            unsettled = sheet.finished and any("final" not in row for row in sheet.objects.values())
-            self.work = self.work | {name: Work(sheet.counts, sheet.finished, unsettled, sheet.position)}
+    def _note(self, name: str, annotations: ImageAnnotations | None) -> None:
+        if annotations:
+            unsettled = annotations.finished and any("final" not in row for row in annotations.objects.values())
+            self.work = self.work | {
+                name: Work(annotations.counts, annotations.finished, unsettled, annotations.position)
+            }
         else:
             self.work = {other: work for other, work in self.work.items() if other != name}
 

@@ -2,9 +2,9 @@ import numpy as np
 import torch
 
 from wholeshape.core.masks import Mask
-from wholeshape.finders.learned.prototypes import DOUBT, Prototypes, looks
+from wholeshape.finders.learned.prototypes import DOUBT, Prototypes, mask_embeddings
 
-KINDS = torch.eye(3)[None] * 5  # one row of three patches, each of its own kind
+PATCH_TOKENS = torch.eye(3)[None] * 5  # one row of three patches, each of its own kind
 
 
 def cells(left, right):
@@ -12,12 +12,12 @@ def cells(left, right):
 
 
 def test_a_look_is_mostly_that_of_the_patches_that_the_mask_fills():
-    assert torch.allclose(looks(KINDS, [cells(6, 16)]), torch.tensor([[1.0, 16, 0]]) / 257**0.5)
+    assert torch.allclose(mask_embeddings(PATCH_TOKENS, [cells(6, 16)]), torch.tensor([[1.0, 16, 0]]) / 257**0.5)
 
 
 def test_only_what_is_unlike_every_prototype_is_doubted():
     prototypes = Prototypes(torch.eye(3)[:2].repeat(10, 1))
-    first, second, stranger = prototypes.doubts(KINDS, [cells(0, 8), cells(8, 16), cells(16, 24)])
+    first, second, stranger = prototypes.doubts(PATCH_TOKENS, [cells(0, 8), cells(8, 16), cells(16, 24)])
     assert first == second == 0
     assert stranger > DOUBT / 2
-    assert prototypes.doubts(KINDS, []) == []
+    assert prototypes.doubts(PATCH_TOKENS, []) == []

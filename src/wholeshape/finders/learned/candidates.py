@@ -11,7 +11,7 @@ from wholeshape.core.masks import Belief, Box, Mask, neighbours
 FAINT = 0.01  # a belief below this is stored as 0
 DUPLICATE = 0.6  # IoU: two see-through objects may well share half
 POWER = 12  # of an answer's quality is its weight, so the best few decide
-DISSENT = 0.2  # the power of the agreement in a candidate's quality
+AGREEMENT_POWER = 0.2  # of the answers' agreement, in a candidate's quality
 
 Place = tuple[int, int]
 
@@ -49,7 +49,7 @@ def merged(answers: Sequence[Candidate]) -> list[Candidate]:
         if mask := visible.above():
             asked = [j for j in (i, *near) if j in alike or mask.window(Box.of((1, 1), *ranked[j].place)).any()]
             agreement = np.mean([mask.iou(ranked[j].mask) for j in asked])
-            quality = np.average([ranked[j].quality for j in alike], weights=weights) * agreement**DISSENT
+            quality = np.average([ranked[j].quality for j in alike], weights=weights) * agreement**AGREEMENT_POWER
             whole = _mean([ranked[j].whole for j in alike], weights)
             candidates.append(Candidate(best.place, visible, mask, whole, float(quality)))
     return candidates

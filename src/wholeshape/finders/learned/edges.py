@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 from wholeshape.core.image import RGB
 from wholeshape.core.masks import Belief, Box
 
-SAY = 1.0  # log-odds at most, so no pixel that is surer than this can change sides
+MOST_LOG_ODDS = 1.0  # that colour may add, so no pixel that is surer than this can change sides
 SAMPLES = 7  # a side, of the neighbourhood
 SURE = 4  # the power of a neighbour's belief is its weight, so that the doubtful ones count for little
 NOISE = 0.01  # a squared difference of colour that means little
@@ -19,12 +19,14 @@ BATCH = 8192  # pixels, each of which takes 2 kB while it is weighed
 
 def snapped(belief: Belief, rgb: RGB, reach: float) -> Belief:
     """Each doubtful pixel leans to the side whose mean colour, within `reach` pixels, is nearer to its own."""
-    doubtful = np.abs(belief.values - 0.5) < expit(SAY) - 0.5
+    doubtful = np.abs(belief.values - 0.5) < expit(MOST_LOG_ODDS) - 0.5
     steps = np.unique(np.linspace(-max(reach, 2), max(reach, 2), SAMPLES).round().astype(int))
     box, values = belief.box.grown(steps[-1]), belief.values.copy()
     around, places = belief.window(box), np.argwhere(doubtful)
     for some in np.array_split(places, len(places) // BATCH + 1):
-        values[*some.T] = expit(logit(values[*some.T]) + SAY * _lean(some + belief.box[:2], steps, around, box, rgb))
+        values[*some.T] = expit(
+            logit(values[*some.T]) + MOST_LOG_ODDS * _lean(some + belief.box[:2], steps, around, box, rgb)
+        )
     return replace(belief, values=values)
 
 

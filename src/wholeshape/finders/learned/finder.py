@@ -20,10 +20,10 @@ from wholeshape.finders.learned.backbones.features import (
     TOKEN,
     Features,
     cut,
+    encode_image,
+    encode_patches,
     normalised,
     resized,
-    see_all,
-    see_kinds,
     working_frame,
 )
 from wholeshape.finders.learned.backbones.source import Pretrained
@@ -98,11 +98,11 @@ class LearnedFinder:
         self.pretrained.require(self.digests)
         frame = rgb.shape[0], rgb.shape[1]
         pixels = normalised(resized(rgb, working_frame(frame, scale)), self.pretrained.device)
-        kinds = see_kinds(pixels, self.pretrained)
+        patch_tokens = encode_patches(pixels, self.pretrained)
         cells = pixels.shape[1] // CELL, pixels.shape[2] // CELL
         proposals = []
-        for region in regions(self.network.objectness(kinds)[0].cpu().numpy()):
-            features = see_all(cut(pixels, region, PATCH), cut(kinds, region, 1), self.pretrained)
+        for region in regions(self.network.objectness(patch_tokens)[0].cpu().numpy()):
+            features = encode_image(cut(pixels, region, PATCH), cut(patch_tokens, region, 1), self.pretrained)
             corner = region.top * PATCH // CELL, region.left * PATCH // CELL
             for found in self.propose(features):
                 if CELL * max(found.belief.above().box.shape) < shortest:
@@ -114,7 +114,7 @@ class LearnedFinder:
                     guess = visible if self.see_through else guess
                     visible = snapped(visible, rgb, EDGE / scale)
                     proposals.append(replace(found, belief=visible, guess=guess, over=over))
-        return Findings(sorted(proposals, key=lambda proposal: -proposal.score), self.memory.novelty(kinds))
+        return Findings(sorted(proposals, key=lambda proposal: -proposal.score), self.memory.novelty(patch_tokens))
 
     def propose(self, features: Features) -> Iterator[Proposal]:
         """The objects in one region, on its grid of cells."""
@@ -122,8 +122,10 @@ class LearnedFinder:
         candidates = merged(prompted(self.mask_decoder, evidence, self.geometry.window * PATCH // TOKEN))
         foreground, covered = evidence.foreground[0].cpu().numpy(), evidence.covered[0].sigmoid().cpu().numpy()
         candidates = with_patches(candidates, foreground, self.cohesion, self.geometry.window * PATCH // CELL)
-        classes, kinds = (logits[0].softmax(-1)[..., 1:].cpu().numpy() for logits in (evidence.classes, evidence.kinds))
-        scores, named = self._scores(candidates, classes, features.kinds[0]), classes + kinds
+        classes, coarse = (
+            logits[0].softmax(-1)[..., 1:].cpu().numpy() for logits in (evidence.classes, evidence.dino_logits)
+        )
+        scores, named = self._scores(candidates, classes, features.patch_tokens[0]), classes + coarse
         beliefs = with_foreground([c.visible for c in candidates], [score >= LIKELY for score in scores], foreground)
         for c, belief, score in zip(candidates, beliefs, scores, strict=True):
             if score >= LOWEST_SCORE:
@@ -135,11 +137,13 @@ class LearnedFinder:
                     found = replace(found, guess=_trimmed(c.whole), over=over)
                 yield found
 
-    def _scores(self, candidates: Sequence[Candidate], classes: NDArray[np.float32], kinds: Tensor) -> list[float]:
+    def _scores(
+        self, candidates: Sequence[Candidate], classes: NDArray[np.float32], patch_tokens: Tensor
+    ) -> list[float]:
         """The chance that each is real: a good mask, of one class, not explained by another, and like the examples."""
         qualities = [c.quality * c.purity(classes) for c in candidates]
         qualities = compete([c.visible for c in candidates], qualities, self.see_through)
-        doubts = self.prototypes.doubts(kinds, [c.mask for c in candidates])
+        doubts = self.prototypes.doubts(patch_tokens, [c.mask for c in candidates])
         shown = np.array([c.mask.area / max(c.whole.above().area, c.mask.area) for c in candidates])
         odds = special.logit(np.minimum(qualities, SUREST)) - doubts * shown**VISIBILITY_POWER
         return special.expit(SLOPE * odds + self.bias).tolist()

@@ -75,8 +75,8 @@ def fit_learned_finder(
         ]
         for done, _ in enumerate(learner.learn_in_turns(twins, work, pool), some.start + 1):
             progress("Teaching the finder", done, steps)
-        prototypes = Prototypes.among(torch.cat([sample.looks for sample in samples]), rng)
-        memory = Memory.of([sample.features.kinds for sample in samples], rng)
+        prototypes = Prototypes.among(torch.cat([sample.mask_embeddings for sample in samples]), rng)
+        memory = Memory.of([sample.features.patch_tokens for sample in samples], rng)
         settings = memory, traits.labels, traits.see_through, geometry, cohesion
         return LearnedFinder(pretrained, pretrained.digests, network, mask_decoder, prototypes, *settings)
 

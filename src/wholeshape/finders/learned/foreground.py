@@ -9,7 +9,7 @@ from scipy.special import expit, logit
 
 from wholeshape.core.masks import Belief
 
-SAY = 0.35  # the weight of the evidence's own foreground in a pixel's log-odds
+WEIGHT = 0.35  # of the evidence's own foreground in a pixel's log-odds
 SUREST = 0.998
 
 
@@ -24,4 +24,4 @@ def with_foreground(
         own, where = belief.values, belief.box.slices
         anyone = np.clip(claimed[where] + own * (not shares), 1e-6, 1)
         theirs, ours = (logit(p.clip(1 - SUREST, SUREST)) for p in (foreground[where], anyone))
-        yield replace(belief, values=np.minimum(own * expit(ours + SAY * (theirs - ours)) / anyone, 1))
+        yield replace(belief, values=np.minimum(own * expit(ours + WEIGHT * (theirs - ours)) / anyone, 1))

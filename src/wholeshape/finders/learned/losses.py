@@ -24,7 +24,7 @@ SMALL = 6.0  # cells
 def dense_loss(evidence: Evidence, dense: Tensor) -> Tensor:
     """Of the maps, against `Sample.dense`."""
     shares, size = dense[..., SHARES], dense[..., SIZE]
-    surprise = -(shares * (evidence.classes.log_softmax(-1) + evidence.kinds.log_softmax(-1))).sum(-1)
+    surprise = -(shares * (evidence.classes.log_softmax(-1) + evidence.dino_logits.log_softmax(-1))).sum(-1)
     seeds, covered = (
         F.binary_cross_entropy_with_logits(logits, dense[..., channel], reduction="none")
         for logits, channel in ((evidence.seeds, SEEDS), (evidence.covered, COVERED))

@@ -20,16 +20,16 @@ class Memory:
 
     @classmethod
     def of(cls, scenes: Sequence[Tensor], rng: np.random.Generator) -> Memory:
-        patches = torch.cat([_directions(kinds) for kinds in scenes[::2]])
+        patches = torch.cat([_directions(patch_tokens) for patch_tokens in scenes[::2]])
         memory = cls(patches[rng.permutation(len(patches))[:MOST]], 1)
         return cls(memory.patches, max(map(memory.novelty, scenes[1::2]), default=1))
 
-    def novelty(self, kinds: Tensor) -> float:
+    def novelty(self, patch_tokens: Tensor) -> float:
         """The mean cosine distance from each patch to the nearest that is remembered, over `furthest`."""
         if not len(self.patches):
             return 0.0
-        return float(1 - (_directions(kinds) @ self.patches.T).amax(1).mean()) / max(self.furthest, 1e-6)
+        return float(1 - (_directions(patch_tokens) @ self.patches.T).amax(1).mean()) / max(self.furthest, 1e-6)
 
 
-def _directions(kinds: Tensor) -> Tensor:
-    return F.normalize(kinds.flatten(0, -2).float().cpu())
+def _directions(patch_tokens: Tensor) -> Tensor:
+    return F.normalize(patch_tokens.flatten(0, -2).float().cpu())

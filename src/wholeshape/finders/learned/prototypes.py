@@ -25,7 +25,7 @@ DOUBT = 4.0  # log-odds lost for each unit of cosine below the usual
 @dataclass(frozen=True, eq=False)
 class Prototypes:
     vectors: Tensor
-    """N × 384: the `looks` of the objects in the composed scenes, whole and partly hidden."""
+    """N × 384: the `mask_embeddings` of the objects in the composed scenes, whole and partly hidden."""
 
     @classmethod
     def among(cls, vectors: Tensor, rng: np.random.Generator) -> Prototypes:
@@ -36,19 +36,19 @@ class Prototypes:
         """The cosine between an object and the nearest that is not itself."""
         return min(float((self.vectors @ self.vectors.T).topk(NEIGHBOUR + 1).values[:, -1].median()), ALIKE)
 
-    def doubts(self, kinds: Tensor, masks: Sequence[Mask]) -> list[float]:
+    def doubts(self, patch_tokens: Tensor, masks: Sequence[Mask]) -> list[float]:
         """What each mask loses in log-odds. Too few prototypes to say what is usual raise no doubt."""
         if len(self.vectors) <= NEIGHBOUR:
             return [0.0] * len(masks)
-        return (DOUBT * (self.usual - (looks(kinds, masks) @ self.vectors.T).amax(1)).relu()).tolist()
+        return (DOUBT * (self.usual - (mask_embeddings(patch_tokens, masks) @ self.vectors.T).amax(1)).relu()).tolist()
 
 
-def looks(kinds: Tensor, masks: Sequence[Mask]) -> Tensor:
+def mask_embeddings(patch_tokens: Tensor, masks: Sequence[Mask]) -> Tensor:
     """The mean direction of DINOv2's H × W × C features in each mask of cells, mostly of patches that it fills."""
-    directions, side = F.normalize(kinds.flatten(0, 1).float().cpu()), PATCH // CELL
-    sums = torch.zeros(len(masks), kinds.shape[2])
+    directions, side = F.normalize(patch_tokens.flatten(0, 1).float().cpu()), PATCH // CELL
+    sums = torch.zeros(len(masks), patch_tokens.shape[2])
     for total, mask in zip(sums, masks, strict=True):
         rows, columns = (np.argwhere(mask.values) + mask.box[:2]).T // side
-        patches, counts = np.unique(rows * kinds.shape[1] + columns, return_counts=True)
+        patches, counts = np.unique(rows * patch_tokens.shape[1] + columns, return_counts=True)
         total += torch.from_numpy(counts**2).float() @ directions[patches]
     return F.normalize(sums)

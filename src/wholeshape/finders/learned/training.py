@@ -100,7 +100,7 @@ class Step:
     def _kept(self, features: Features) -> list[Tensor]:
         """Dropout of whole channels: with so few examples, no one feature may be relied on."""
         draws = (self.rng.random((len(m), 1, 1, m.shape[3])) >= DROPOUT for m in features[:4])
-        return [features.kinds.new_tensor(draw / (1 - DROPOUT)) for draw in draws]
+        return [features.patch_tokens.new_tensor(draw / (1 - DROPOUT)) for draw in draws]
 
     def _shape(self, sample: Sample) -> Frame:
         height, width = sample.features.grid

@@ -25,7 +25,7 @@ def sigmoid(x: Grid) -> Grid:
     return np.tanh(x * np.float32(0.5)) * np.float32(0.5) + np.float32(0.5)
 
 
-def toss(probabilities: Grid, rng: np.random.Generator) -> Grid:
+def bernoulli(probabilities: Grid, rng: np.random.Generator) -> Grid:
     return (rng.random(probabilities.shape, np.float32) < probabilities).astype(np.float32)
 
 
@@ -87,13 +87,13 @@ class Machine:
 
     def gibbs(self, v: Grid, h2: Grid, rng: np.random.Generator) -> tuple[Grid, Grid, Grid]:
         """The next v, h¹ and h² of a chain."""
-        h1 = toss(self.first(self.up(v), h2), rng)
-        return toss(sigmoid(self.field(h1)), rng), h1, toss(self.second(h1), rng)
+        h1 = bernoulli(self.first(self.up(v), h2), rng)
+        return bernoulli(sigmoid(self.field(h1)), rng), h1, bernoulli(self.second(h1), rng)
 
     def sample(self, count: int, rng: np.random.Generator, steps: int = 500) -> Grid:
         """`count` shapes from eq. 4, each the end of its own chain."""
-        v = toss(np.repeat(sigmoid(self.b)[None], count, 0), rng)
-        h2 = toss(self.mean_field(v)[1], rng)
+        v = bernoulli(np.repeat(sigmoid(self.b)[None], count, 0), rng)
+        h2 = bernoulli(self.mean_field(v)[1], rng)
         for _ in range(steps):
             v, _, h2 = self.gibbs(v, h2, rng)
         return v
@@ -145,7 +145,7 @@ def _first_layer(machine: Machine, shapes: Grid, rng: np.random.Generator) -> St
     while True:
         v = shapes[rng.integers(len(shapes), size=BATCH)]
         h1 = sigmoid(machine.up(v) + machine.c1)
-        dream = sigmoid(machine.field(toss(h1, rng)))
+        dream = sigmoid(machine.field(bernoulli(h1, rng)))
         yield (v, h1, off), (dream, sigmoid(machine.up(dream) + machine.c1), off)
 
 
@@ -161,7 +161,7 @@ def _second_layer(machine: Machine, shapes: Grid, rng: np.random.Generator) -> S
         while True:
             h1 = codes[rng.integers(len(codes), size=BATCH)]
             h2 = machine.second(h1)
-            dream = sigmoid(toss(h2, rng) @ machine.w2.T + machine.c1)
+            dream = sigmoid(bernoulli(h2, rng) @ machine.w2.T + machine.c1)
             yield (off, h1, h2), (off, dream, machine.second(dream))
     finally:
         # Each machine has given h¹ its whole input, so joined they would count it twice: each gives half.

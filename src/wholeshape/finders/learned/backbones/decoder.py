@@ -38,15 +38,15 @@ def decode(sam: Weights, maps: tuple[Tensor, Tensor, Tensor], points: Tensor, in
     tokens, image = asked, maps[0].flatten(1, 2) + prompt["no_mask_embed.weight"]
     for index in range(LAYERS):
         layer, placed = w / "transformer.layers" / index, image + where
-        own = _among(layer / "self_attn", tokens + asked if index else tokens, tokens)
+        own = _self_attention(layer / "self_attn", tokens + asked if index else tokens, tokens)
         tokens = layer.norm("layer_norm1", tokens + own if index else own, EPS)
-        seen = _read(layer / "cross_attn_token_to_image", tokens + asked, placed, image)
+        seen = _token_to_image(layer / "cross_attn_token_to_image", tokens + asked, placed, image)
         tokens = layer.norm("layer_norm2", tokens + seen, EPS)
         thought = layer.linear("mlp.proj_out", layer.linear("mlp.proj_in", tokens).relu())
         tokens = layer.norm("layer_norm3", tokens + thought, EPS)
-        told = _write(layer / "cross_attn_image_to_token", placed, tokens + asked, tokens)
+        told = _image_to_token(layer / "cross_attn_image_to_token", placed, tokens + asked, tokens)
         image = layer.norm("layer_norm4", image + told, EPS)
-    seen = _read(w / "transformer.final_attn_token_to_image", tokens + asked, image + where, image)
+    seen = _token_to_image(w / "transformer.final_attn_token_to_image", tokens + asked, image + where, image)
     tokens = w.norm("transformer.layer_norm_final_attn", tokens + seen, EPS)
 
     pixels = _doubled(w / "upscale_conv1", image.unflatten(1, (height, width)), maps[1])
@@ -83,7 +83,7 @@ def _by_head(weight: Tensor) -> Tensor:
     return weight.unflatten(0, (HEADS, -1))
 
 
-def _among(w: Weights, keys: Tensor, values: Tensor) -> Tensor:
+def _self_attention(w: Weights, keys: Tensor, values: Tensor) -> Tensor:
     out = F.scaled_dot_product_attention(
         _heads(w, "q_proj", keys), _heads(w, "k_proj", keys), _heads(w, "v_proj", values)
     )
@@ -95,7 +95,7 @@ def _match(folded: Tensor, placed: Tensor) -> Tensor:
     return (placed @ folded.flatten(1, 2).mT).mT.unflatten(1, (HEADS, -1))
 
 
-def _read(w: Weights, tokens: Tensor, placed: Tensor, image: Tensor) -> Tensor:
+def _token_to_image(w: Weights, tokens: Tensor, placed: Tensor, image: Tensor) -> Tensor:
     """The tokens attend to the image. The keys' bias is the same for every place, so the softmax drops it."""
     queries = _heads(w, "q_proj", tokens)
     folded = torch.einsum("bhtd,hdc->bhtc", queries * queries.shape[-1] ** -0.5, _by_head(w["k_proj.weight"]))
@@ -104,7 +104,7 @@ def _read(w: Weights, tokens: Tensor, placed: Tensor, image: Tensor) -> Tensor:
     return w.linear("o_proj", values.flatten(2) + w["v_proj.bias"])
 
 
-def _write(w: Weights, placed: Tensor, keys: Tensor, tokens: Tensor) -> Tensor:
+def _image_to_token(w: Weights, placed: Tensor, keys: Tensor, tokens: Tensor) -> Tensor:
     """The image attends to the tokens. Each head's attention sums to one, which carries the output's bias."""
     keys = _heads(w, "k_proj", keys)
     keys = keys * keys.shape[-1] ** -0.5

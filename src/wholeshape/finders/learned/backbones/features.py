@@ -1,4 +1,4 @@
-"""What the frozen networks see in an image: SAM's edges and objects, and DINOv2's kinds of thing."""
+"""What the frozen networks see in an image: SAM's image embedding, and DINOv2's patch tokens."""
 
 import math
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, wh
 class Features(NamedTuple):
     """Maps of one area, each B × H × W × C, at strides 32, 16, 8, 4 and 1."""
 
-    kinds: Tensor
+    patch_tokens: Tensor
     tokens: Tensor
     middle: Tensor
     fine: Tensor
@@ -33,7 +33,7 @@ class Features(NamedTuple):
     @property
     def grid(self) -> Frame:
         """Height and width in patches."""
-        return self.kinds.shape[1], self.kinds.shape[2]
+        return self.patch_tokens.shape[1], self.patch_tokens.shape[2]
 
     def crop(self, patches: Box) -> Features:
         return Features(*(cut(m, patches, m.shape[1] // self.grid[0]) for m in self))
@@ -70,7 +70,7 @@ def normalised(pixels: Tensor, device: str) -> Tensor:
 
 
 @torch.no_grad()
-def see_kinds(pixels: Tensor, pretrained: Pretrained) -> Tensor:
+def encode_patches(pixels: Tensor, pretrained: Pretrained) -> Tensor:
     """DINOv2's features of normalised pixels: a fifth of the cost of all, and enough to tell where to look."""
     grid = [side // PATCH for side in pixels.shape[1:3]]
     small = F.interpolate(pixels.permute(0, 3, 1, 2), [n * dino.PATCH for n in grid], mode="bilinear", antialias=True)
@@ -80,9 +80,9 @@ def see_kinds(pixels: Tensor, pretrained: Pretrained) -> Tensor:
 
 
 @torch.no_grad()
-def see_all(pixels: Tensor, kinds: Tensor, pretrained: Pretrained) -> Features:
+def encode_image(pixels: Tensor, patch_tokens: Tensor, pretrained: Pretrained) -> Features:
     pixels = pixels.to(pretrained.dtype)
-    return Features(kinds, *hiera.encode(pretrained.sam_encoder, pixels.permute(0, 3, 1, 2)), pixels)
+    return Features(patch_tokens, *hiera.encode(pretrained.sam_encoder, pixels.permute(0, 3, 1, 2)), pixels)
 
 
 def _splits(patches: int) -> list[int]:

@@ -22,7 +22,7 @@ class Evidence(NamedTuple):
 
     maps: tuple[Tensor, ...]
     """SAM's three maps, adapted to the taught objects, then hints at stride 4."""
-    kinds: Tensor
+    dino_logits: Tensor
     """Class logits at stride 4 from DINOv2 alone: coarse, but hard to fool with few examples."""
     classes: Tensor
     """Class logits at stride 4 from all the features."""
@@ -43,7 +43,7 @@ class EvidenceNetwork(nn.Module):
     def __init__(self, classes: int) -> None:
         super().__init__()
         inputs = (SAM_WIDTHS[0], SAM_WIDTHS[1], SAM_WIDTHS[2] + 3 * CELL**2)
-        self.kinds = nn.Linear(dino.WIDTH, classes + 1)
+        self.kinds = nn.Linear(dino.WIDTH, classes + 1)  # the linear probe, by its name in model files
         self.downs = nn.ModuleList(map(nn.Linear, (dino.WIDTH, *WIDTHS[:-1]), WIDTHS, strict=True))
         self.sides = nn.ModuleList(map(nn.Linear, inputs, WIDTHS, strict=True))
         self.mixers = nn.ModuleList(
@@ -55,27 +55,29 @@ class EvidenceNetwork(nn.Module):
         for parameter in [*self.adapters.parameters(), *self.kinds.parameters()]:
             nn.init.zeros_(parameter)
 
-    def objectness(self, kinds: Tensor) -> Tensor:
+    def objectness(self, patch_tokens: Tensor) -> Tensor:
         """The chance that each patch shows an object, from DINOv2's features alone."""
-        return 1 - self.kinds(F.layer_norm(kinds, (dino.WIDTH,))).float().softmax(-1)[..., 0]
+        return 1 - self.kinds(F.layer_norm(patch_tokens, (dino.WIDTH,))).float().softmax(-1)[..., 0]
 
     def forward(self, features: Features, kept: Sequence[Tensor] | None = None) -> Evidence:
         """In teaching, `kept` weighs the channels of each frozen map."""
         features = features.cast(self.out.weight.dtype)
         frozen = features.tokens, features.middle, features.fine
         pixels = F.pixel_unshuffle(features.pixels.permute(0, 3, 1, 2), CELL).permute(0, 2, 3, 1)
-        normed = [F.layer_norm(m, m.shape[-1:]) for m in (features.kinds, *frozen)]
-        kinds, *sides = map(torch.mul, normed, [k.to(pixels.dtype) for k in kept], strict=True) if kept else normed
+        normed = [F.layer_norm(m, m.shape[-1:]) for m in (features.patch_tokens, *frozen)]
+        patch_tokens, *sides = (
+            map(torch.mul, normed, [k.to(pixels.dtype) for k in kept], strict=True) if kept else normed
+        )
         sides[2] = torch.cat([sides[2], pixels], -1)
-        x, maps = kinds, []
+        x, maps = patch_tokens, []
         for level, side in enumerate(sides):
             x = self.mixers[level](_enlarged(self.downs[level](x), 2) + self.sides[level](side))
             maps.append(frozen[level] + self.adapters[level](x) * GAINS[level])
-        kinds, out = _enlarged(self.kinds(kinds).float(), 8), self.out(x).float()
-        seeds, classes, covered = out[..., 0], kinds.detach() + out[..., 1:-1], out[..., -1]
+        coarse, out = _enlarged(self.kinds(patch_tokens).float(), 8), self.out(x).float()
+        seeds, classes, covered = out[..., 0], coarse.detach() + out[..., 1:-1], out[..., -1]
         foreground = classes[..., 1:].logsumexp(-1) - classes[..., 0]
         known = torch.stack([foreground, seeds], -1).detach().sigmoid().to(x.dtype)
-        return Evidence((*maps, torch.cat([2 * known, self.hints(x).tanh()], -1)), kinds, classes, seeds, covered)
+        return Evidence((*maps, torch.cat([2 * known, self.hints(x).tanh()], -1)), coarse, classes, seeds, covered)
 
 
 class _Mixer(nn.Module):

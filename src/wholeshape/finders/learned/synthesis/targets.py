@@ -11,9 +11,9 @@ from scipy import ndimage
 from torch import Tensor
 
 from wholeshape.core.masks import Box, Mask
-from wholeshape.finders.learned.backbones.features import CELL, Features, normalised, see_all, see_kinds
+from wholeshape.finders.learned.backbones.features import CELL, Features, encode_image, encode_patches, normalised
 from wholeshape.finders.learned.backbones.source import Pretrained
-from wholeshape.finders.learned.prototypes import looks
+from wholeshape.finders.learned.prototypes import mask_embeddings
 from wholeshape.finders.learned.synthesis.scenes import Composition, Instance
 
 FINE = 2  # working pixels a side at which masks are compared: finer than the logits, so edges land between cells
@@ -38,14 +38,14 @@ class Sample:
     def of(cls, scene: Composition, classes: int, pretrained: Pretrained) -> Sample:
         dense, owners = _maps(scene, classes)
         pixels = normalised(scene.pixels[None], pretrained.device)
-        features = see_all(pixels, see_kinds(pixels, pretrained), pretrained).cast(torch.bfloat16)
+        features = encode_image(pixels, encode_patches(pixels, pretrained), pretrained).cast(torch.bfloat16)
         return cls(features, scene.instances, torch.from_numpy(dense)[None].half().to(pretrained.device), owners)
 
     @cached_property
-    def looks(self) -> Tensor:
+    def mask_embeddings(self) -> Tensor:
         """Of each instance that owns a place."""
         masks = [Mask.from_array(self.owners == owner) for owner in np.unique(self.owners[self.owners >= 0])]
-        return looks(self.features.kinds[0], masks)
+        return mask_embeddings(self.features.patch_tokens[0], masks)
 
     def answer(self, owner: int, box: Box, within: Sequence[int]) -> Tensor:
         """(truth, weight) × (visible, whole) × H × W over a box of working pixels.
