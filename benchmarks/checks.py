@@ -12,7 +12,7 @@ from pathlib import Path
 from bench import show
 
 from wholeshape.core.contract import ACCEPTED
-from wholeshape.formats.paths import IMAGES, RESULTS
+from wholeshape.formats.outputs import IMAGES, RESULTS
 from wholeshape.formats.read import read_annotations
 
 BADLY, WELL = "Off by over a quarter, and by over two", "Within 5%"

@@ -18,12 +18,12 @@ from bench import show
 from scipy.ndimage import gaussian_filter
 from skimage.segmentation import chan_vese
 
-from wholeshape.analysis.evaluation.evaluate import evaluate
 from wholeshape.core.examples import Example
 from wholeshape.core.image import Image
 from wholeshape.core.scene import Scene
 from wholeshape.core.training import STEPS, silent
 from wholeshape.depth.segmentation import find_layers
+from wholeshape.evaluating import evaluate
 from wholeshape.formats.read import read_examples
 from wholeshape.priors.boltzmann.prior import BoltzmannPrior
 from wholeshape.priors.learned.prior import LearnedPrior

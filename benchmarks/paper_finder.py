@@ -17,9 +17,9 @@ from skimage.segmentation import find_boundaries
 from skimage.transform import resize
 from suites import EVERY_PEAK
 
-from wholeshape.analysis.evaluation.evaluate import evaluate
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.masks import Mask
+from wholeshape.evaluating import evaluate
 from wholeshape.finders.shape import voting
 from wholeshape.finders.shape.finder import ShapeFinder
 from wholeshape.finders.shape.fitting import fit_shape_finder

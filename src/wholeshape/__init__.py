@@ -9,20 +9,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from wholeshape.analysis.evaluation.evaluate import evaluate
     from wholeshape.analysis.measures import table
     from wholeshape.analysis.tracks import track
     from wholeshape.batch.results import summary, write_report
+    from wholeshape.clicker import Clicker
     from wholeshape.core.errors import InputError
     from wholeshape.core.examples import Example, Outline
     from wholeshape.core.image import Image
     from wholeshape.core.masks import Mask
     from wholeshape.core.scene import Scene, Thing
     from wholeshape.demonstration.run import demo
+    from wholeshape.evaluating import evaluate
     from wholeshape.fitting import fit
     from wholeshape.formats.images import frames
     from wholeshape.model import Model, load
-    from wholeshape.web.clicks import Clicker
 
 __all__ = [
     "Clicker",
@@ -47,7 +47,7 @@ __all__ = [
 
 # Each name is imported when it is first used, so that `wholeshape --help` loads nothing heavy.
 _HOMES = {
-    "Clicker": "web.clicks",
+    "Clicker": "clicker",
     "Example": "core.examples",
     "Image": "core.image",
     "InputError": "core.errors",
@@ -57,7 +57,7 @@ _HOMES = {
     "Scene": "core.scene",
     "Thing": "core.scene",
     "demo": "demonstration.run",
-    "evaluate": "analysis.evaluation.evaluate",
+    "evaluate": "evaluating",
     "fit": "fitting",
     "frames": "formats.images",
     "load": "model",

@@ -8,7 +8,7 @@ from wholeshape.batch.folder import opened
 from wholeshape.cli import main
 from wholeshape.demonstration import gallery
 from wholeshape.demonstration.run import save_examples
-from wholeshape.formats.paths import STATE
+from wholeshape.formats.outputs import STATE
 
 TINY = {"frame": (64, 96), "size": 22}
 

@@ -1,14 +1,14 @@
 """Tracks in a batch. They are linked once every frame has its result, so frames may be done in any order, anywhere."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 from wholeshape.analysis.tracks import Tracker, films
 from wholeshape.batch.job import Job, Task
-from wholeshape.core.examples import Outline
-from wholeshape.core.masks import Belief
-from wholeshape.core.scene import Scene, Thing, Track
+from wholeshape.core.scene import Scene, Track
 from wholeshape.formats.records import record_outlines
+from wholeshape.interop import to_thing
 from wholeshape.pictures.canvas import jpeg
 from wholeshape.pictures.overlay import overlay
 
@@ -36,12 +36,5 @@ def tracked_overlay(job: Job, task: Task, record: Mapping[str, Any], tracks: Seq
     """The journal keeps shapes and not beliefs, so what is hidden is hatched evenly."""
     image = job.read(task).image
     assert image
-    things = tuple(map(_thing, record_outlines(record["coco"]), tracks, strict=True))
+    things = tuple(replace(to_thing(o), track=t) for o, t in zip(record_outlines(record["coco"]), tracks, strict=True))
     return jpeg(overlay(Scene(image, things), job.field_of(image).region))
-
-
-def _thing(outline: Outline, track: Track) -> Thing:
-    whole, hidden = outline.mask, outline.mask - outline.seen
-    belief = Belief.from_crop(hidden.values, hidden.box.top, hidden.box.left, whole.frame)
-    about = outline.label, outline.score, outline.order, whole.centroid
-    return Thing(whole, outline.seen, *about, belief, (whole.area, whole.area), 0, track)

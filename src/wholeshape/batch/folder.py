@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from wholeshape.core.errors import InputError
-from wholeshape.formats.paths import OUTPUT_FOLDERS, STATE
+from wholeshape.formats.outputs import OUTPUT_FOLDERS, STATE
 
 DRAFT = ".wholeshape-draft"  # it lies beside the summaries, so the relative paths in it hold once it is one of them
 ATOMIC_DRAFTS = f".{'[0-9a-f]' * 32}.part"  # what `formats.atomic` leaves when it is killed

@@ -17,7 +17,7 @@ from wholeshape.core.image import ChannelChoice, Image, Position, check_scale
 from wholeshape.core.scene import Scene
 from wholeshape.finders.shape.finder import Explanation, ShapeFinder
 from wholeshape.formats.images import PlaneChoice, Reader, Reading
-from wholeshape.formats.paths import EXPLANATIONS, FIGURES, OVERLAYS
+from wholeshape.formats.outputs import EXPLANATIONS, FIGURES, OVERLAYS
 from wholeshape.formats.read import Annotations, read_annotations
 from wholeshape.formats.records import to_record, with_ids
 from wholeshape.formats.regions import Region

@@ -6,7 +6,7 @@ from itertools import groupby
 
 from wholeshape.batch.job import Failure, Job, Keep, Result, Task, attempt
 from wholeshape.core.examples import Example
-from wholeshape.core.threads import in_order, streams
+from wholeshape.core.threads import streams
 
 SIDE_BY_SIDE = 4  # images; more would only wait for Python's lock
 LARGE = 2_500_000  # pixels
@@ -23,7 +23,7 @@ def run_locally(job: Job, tasks: Sequence[Task], keep: Keep) -> None:
     reads = ((task, attempt(job.read, task)) for task in tasks)
     with streams(SIDE_BY_SIDE) as pool:
         for large, run in groupby(reads, _is_large):
-            for outcome in map(finish, run) if large else in_order(pool, finish, run, SIDE_BY_SIDE):
+            for outcome in map(finish, run) if large else pool.map(finish, run, buffersize=SIDE_BY_SIDE):
                 keep(*outcome)
 
 

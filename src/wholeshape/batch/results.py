@@ -15,7 +15,7 @@ from wholeshape.core.errors import InputError
 from wholeshape.core.scene import Scene
 from wholeshape.finders.shape.finder import ShapeFinder
 from wholeshape.formats.images import PathLike
-from wholeshape.formats.paths import IMAGES, OBJECTS
+from wholeshape.formats.outputs import IMAGES, OBJECTS
 from wholeshape.formats.regions import Region, RegionLike
 from wholeshape.model import Model
 from wholeshape.pictures.overlay import overlay

@@ -19,7 +19,7 @@ from wholeshape.batch.results import RESULT_FILES, TRACKS, methods_of, write_res
 from wholeshape.batch.tasks import in_film_order, stamps
 from wholeshape.core.errors import InputError
 from wholeshape.core.training import Progress, silent
-from wholeshape.formats.paths import OVERLAYS
+from wholeshape.formats.outputs import OVERLAYS
 from wholeshape.formats.write import WRITERS, Writer
 from wholeshape.pictures.report import thumbnail
 

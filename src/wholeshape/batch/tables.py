@@ -10,16 +10,12 @@ FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 DIGITS = 6  # significant ones, so that a square metre and a square nanometre are equally exact
 
 
-def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> int:
-    """UTF-8, marked as such for Excel. A missing value is an empty cell. Returns the number of rows."""
-    count = 0
+def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Mapping[str, Any]]) -> None:
+    """UTF-8, marked as such for Excel. A missing value is an empty cell."""
     with path.open("w", encoding="utf-8-sig", errors="backslashreplace", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(columns)
-        for row in rows:
-            writer.writerow([_cell(row.get(column)) for column in columns])
-            count += 1
-    return count
+        writer.writerows([_cell(row.get(column)) for column in columns] for row in rows)
 
 
 def _cell(value: Any) -> Any:

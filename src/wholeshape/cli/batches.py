@@ -133,7 +133,7 @@ def _run(model: Path, sources: tuple[Path, ...], options: Options, **particular:
 
 def _conclude(summary: Summary, output: Path, wanted: str) -> None:
     from wholeshape.batch.results import REPORT
-    from wholeshape.formats.annotations import counted
+    from wholeshape.core.words import counted
 
     remarks = [f"{summary.resumed} done before"] * bool(summary.resumed)
     remarks += [f"{len(summary.failures)} more skipped"] * bool(summary.failures)

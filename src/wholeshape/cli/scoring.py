@@ -31,7 +31,7 @@ def evaluate(
     """
     from wholeshape.batch.folder import opened
     from wholeshape.formats.atomic import atomic
-    from wholeshape.formats.paths import CURVE, STATE
+    from wholeshape.formats.outputs import CURVE, STATE
 
     if curve:
         if curve.suffix.lower() != ".png":
@@ -56,6 +56,6 @@ def evaluate(
 
 
 def _is_curve(path: Path) -> bool:
-    from wholeshape.analysis.evaluation.chart import SOFTWARE
+    from wholeshape.pictures.recall_precision import SOFTWARE
 
     return f"Software\0{SOFTWARE}".encode() in path.read_bytes()

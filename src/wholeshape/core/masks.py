@@ -31,6 +31,11 @@ class Box(NamedTuple):
         return cls(int(top), int(left), int(top + shape[0]), int(left + shape[1]))
 
     @classmethod
+    def from_slices(cls, slices: Sequence[slice]) -> Box:
+        rows, columns = slices
+        return cls(rows.start, columns.start, rows.stop, columns.stop)
+
+    @classmethod
     def centred(cls, middle: ArrayLike, shape: ArrayLike, frame: ArrayLike) -> Box:
         """The box of this shape that lies in the frame, as near to the (y, x) point as it can, and is no larger."""
         sides = np.minimum(shape, frame)

@@ -5,9 +5,8 @@ One image keeps only one core busy for much of its time, and torch's threads sta
 
 import os
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from collections.abc import Iterator
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 
@@ -16,7 +15,7 @@ from functools import partial
 def streams(most: int) -> Iterator[Executor]:
     """At most this many threads. If torch is in use, each gets its share of torch's own."""
     torch = sys.modules.get("torch")
-    cores = torch.get_num_threads() if torch else os.cpu_count() or 1
+    cores = torch.get_num_threads() if torch else os.process_cpu_count() or 1
     count = min(most, cores)
     pool = ThreadPoolExecutor(count, initializer=partial(torch.set_num_threads, cores // count) if torch else None)
     try:
@@ -25,14 +24,3 @@ def streams(most: int) -> Iterator[Executor]:
         pool.shutdown(cancel_futures=True)
         if torch:
             torch.set_num_threads(cores)
-
-
-def in_order[T, U](pool: Executor, work: Callable[[T], U], items: Iterable[T], ahead: int) -> Iterator[U]:
-    """`pool.map`, but it takes only `ahead` items more than it has given back."""
-    pending: deque[Future[U]] = deque()
-    for item in items:
-        pending.append(pool.submit(work, item))
-        if len(pending) > ahead:
-            yield pending.popleft().result()
-    while pending:
-        yield pending.popleft().result()

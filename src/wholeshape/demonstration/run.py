@@ -6,7 +6,6 @@ from typing import Literal
 
 from PIL import Image as Pillow
 
-from wholeshape.analysis.evaluation.evaluate import Evaluation, evaluate
 from wholeshape.batch.folder import Folder, opened
 from wholeshape.batch.job import Job, Settings
 from wholeshape.batch.run import run
@@ -15,10 +14,11 @@ from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example
 from wholeshape.core.training import Effort, Progress, silent
 from wholeshape.demonstration import gallery
+from wholeshape.evaluating import Evaluation, evaluate
 from wholeshape.fitting import fit
 from wholeshape.formats.images import PathLike
 from wholeshape.formats.listing import find_images
-from wholeshape.formats.paths import CURVE, RESULTS
+from wholeshape.formats.outputs import CURVE, RESULTS
 from wholeshape.formats.records import to_record, write_coco
 from wholeshape.interop import to_scene
 from wholeshape.pictures.canvas import jpeg

@@ -79,7 +79,7 @@ def pieces(levels: Levels) -> tuple[list[Mask], list[float]]:
         (index, region)
         for index, slices in reversed(list(enumerate(ndimage.find_objects(levels.nearest), 1)))
         if slices is not None
-        for region in _starts(levels, index, _box(slices))
+        for region in _starts(levels, index, Box.from_slices(slices))
     ]
     shown = np.zeros(levels.nearest.shape, np.int32)
     solved = sweep(levels.field, [region for _, region in starts])
@@ -93,11 +93,7 @@ def components(labels: NDArray[np.integer]) -> list[Mask]:
     """The 8-connected regions of equal value, except 0."""
     numbered = label(labels, connectivity=2)
     found = enumerate(ndimage.find_objects(numbered), 1)
-    return [Mask(numbered[slices] == k, _box(slices), labels.shape) for k, slices in found]
-
-
-def _box(slices: tuple[slice, slice]) -> Box:
-    return Box(slices[0].start, slices[1].start, slices[0].stop, slices[1].stop)
+    return [Mask(numbered[slices] == k, Box.from_slices(slices), labels.shape) for k, slices in found]
 
 
 def _starts(levels: Levels, index: int, box: Box) -> list[Region]:

@@ -161,7 +161,3 @@ class Annotations:
             if entry.stated and header.series[0].stored != header.frame():
                 votes[entry.stated == header.series[0].stored] += 1
         return votes[True] > votes[False]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" + ("" if count == 1 else "es" if noun.endswith(("x", "s")) else "s")

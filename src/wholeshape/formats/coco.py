@@ -11,11 +11,13 @@ from typing import Any
 from wholeshape.core.examples import Outline
 from wholeshape.core.image import Position
 from wholeshape.core.masks import Frame, Mask
+from wholeshape.core.words import counted
 from wholeshape.formats import polygons, rle
-from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
+from wholeshape.formats.annotations import Annotations, Entry, Marks
 from wholeshape.formats.drawing import BOX, IGNORE_LABELS, Tally, affordable, clean_label, gather, keyword
 from wholeshape.formats.limits import Refused, check_count, stated_frame
-from wholeshape.formats.paths import Locator, beside
+from wholeshape.formats.locator import Locator
+from wholeshape.formats.paths import beside
 
 Row = dict[str, Any]
 

@@ -14,7 +14,7 @@ from wholeshape.formats import polygons, rle
 from wholeshape.formats.annotations import Annotations, Entry, Marks
 from wholeshape.formats.drawing import Drawing, Tally
 from wholeshape.formats.limits import Refused, checked_frame, stated_frame
-from wholeshape.formats.paths import Locator
+from wholeshape.formats.locator import Locator
 
 NOT_OUTLINES = {"polyline": "line", "points": "point"}
 

@@ -13,8 +13,9 @@ import numpy as np
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import DEFAULT_LABEL, Outline
 from wholeshape.core.masks import Box, Frame, Mask, neighbours
+from wholeshape.core.words import counted
 from wholeshape.formats import polygons
-from wholeshape.formats.annotations import Marks, counted
+from wholeshape.formats.annotations import Marks
 from wholeshape.formats.limits import MAX_PIXELS, Refused, check_count, check_decoded
 from wholeshape.formats.polygons import Ring
 

@@ -17,7 +17,6 @@ from wholeshape.formats.annotations import Annotations
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import IGNORE_LABELS, Drawing, Tally
 from wholeshape.formats.limits import checked_frame, reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, walk
 from wholeshape.formats.polygons import Ring
 from wholeshape.formats.records import Record, image_reference, stored_outlines
 from wholeshape.formats.sidecars import Slice
@@ -34,8 +33,8 @@ def recognises(data: Any) -> bool:
 
 
 def read(path: Path, files: Mapping[Path, Any]) -> Annotations:
-    root = path if path.is_dir() else path.parent
-    images, tally, entries = list(walk(root, IMAGE_SUFFIXES, 32 if path.is_dir() else 0)), Tally(), []
+    root, images = sidecars.images_near(path)
+    tally, entries = Tally(), []
     for file, data in files.items():
         with reading(file, "GeoJSON file"):
             features = data if isinstance(data, list) else data.get("features", [data])

@@ -23,7 +23,7 @@ from wholeshape.formats.annotations import Annotations
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import Drawing, Tally
 from wholeshape.formats.limits import check_count, check_size, checked_frame, read_bytes, reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, TIFF_SUFFIXES, is_clutter, parts, walk, words
+from wholeshape.formats.paths import TIFF_SUFFIXES, is_clutter, parts, words
 from wholeshape.formats.polygons import CURVE_POINTS, Ring
 from wholeshape.formats.records import Record, image_reference, stored_outlines
 from wholeshape.formats.sidecars import Slice
@@ -71,8 +71,7 @@ def _load(path: Path) -> tuple[list[ImagejRoi], dict[str, Any]]:
 
 def read(path: Path, files: Sequence[Path]) -> Annotations:
     """From ROI files, or from TIFF files with overlays. Files that belong to one image are read together."""
-    root = path if path.is_dir() else path.parent
-    images = list(walk(root, IMAGE_SUFFIXES, 32 if path.is_dir() else 0))
+    root, images = sidecars.images_near(path)
     tally, owners = Tally(), {}
     drawings: dict[Path, dict[Slice | Position | None, Drawing]] = defaultdict(dict)
     for file in files:

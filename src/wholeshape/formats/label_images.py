@@ -74,13 +74,13 @@ def by_value(labels: NDArray[Any]) -> dict[int, Mask]:
     check_count(len(values))
     dense = np.where(labels > 0, np.searchsorted(values, labels) + 1, 0) if labels.max() > 2**20 else labels
     frame: Frame = labels.shape[0], labels.shape[1]
-    boxes = [Box(y.start, x.start, y.stop, x.stop) for y, x in filter(None, find_objects(dense))]
+    boxes = [Box.from_slices(slices) for slices in find_objects(dense) if slices]
     masks = (Mask(labels[box.slices] == value, box, frame) for value, box in zip(values, boxes, strict=True))
     return dict(zip(values.tolist(), affordable(masks), strict=True))
 
 
 def pieces(mask: Mask) -> list[Mask]:
-    """The separate objects in a binary mask. Crumbs join the piece that they lie by, and specks are dropped."""
+    """The separate objects in a binary mask. Crumbs join the piece that they lie by, and stray clicks are dropped."""
     from scipy.ndimage import distance_transform_edt
 
     if not mask:

@@ -17,7 +17,8 @@ from wholeshape.formats import brush, label_images, polygons
 from wholeshape.formats.annotations import Annotations, Entry, Marks
 from wholeshape.formats.drawing import Drawing, Tally
 from wholeshape.formats.limits import Refused, stated_frame
-from wholeshape.formats.paths import IMAGE_SUFFIXES, Locator
+from wholeshape.formats.locator import Locator
+from wholeshape.formats.paths import IMAGE_SUFFIXES
 from wholeshape.formats.rasters.opening import open_raster
 
 Task = dict[str, Any]

@@ -16,7 +16,8 @@ from wholeshape.formats.annotations import Annotations, Entry
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import Drawing, Tally, keyword
 from wholeshape.formats.limits import reading, stated_frame
-from wholeshape.formats.paths import IMAGE_SUFFIXES, Locator, beside, parts
+from wholeshape.formats.locator import Locator
+from wholeshape.formats.paths import IMAGE_SUFFIXES, beside, parts
 from wholeshape.formats.rasters.opening import open_raster
 from wholeshape.formats.records import Record, image_reference, record_outlines
 

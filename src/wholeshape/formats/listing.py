@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from wholeshape.core.errors import InputError
-from wholeshape.formats.annotations import counted
+from wholeshape.core.words import counted
 from wholeshape.formats.limits import read_json, reading
+from wholeshape.formats.locator import Locator
 from wholeshape.formats.paths import (
     ARRAY_SUFFIXES,
     CLUTTER,
     IMAGE_SUFFIXES,
     UNREAD_IMAGE_SUFFIXES,
-    Locator,
     distinct_tails,
     exported,
     fold,

@@ -16,8 +16,9 @@ from wholeshape.core.errors import InputError
 from wholeshape.core.examples import DEFAULT_LABEL, Outline
 from wholeshape.core.image import Position
 from wholeshape.core.masks import Frame, Mask
+from wholeshape.core.words import counted
 from wholeshape.formats import channel_files, label_images
-from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
+from wholeshape.formats.annotations import Annotations, Entry, Marks
 from wholeshape.formats.drawing import clean_label, gather
 from wholeshape.formats.limits import Refused, read_lines
 from wholeshape.formats.paths import NEGATIVES, exported, fold, stem, words

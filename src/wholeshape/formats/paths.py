@@ -1,15 +1,14 @@
-"""Finding files: in folders full of clutter, and by the stale paths that exports hold."""
+"""Files' names, and finding files in folders full of clutter."""
 
 import os
 import re
 import unicodedata
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path, PurePath
 
-from wholeshape.core.errors import InputError
 from wholeshape.formats.limits import reading
+from wholeshape.formats.outputs import outputs
 
 ZARR = ".zarr"  # a folder that is one image file
 TIFF_SUFFIXES = {".tif", ".tiff", ".btf", ".tf2", ".tf8", ".lsm", ".stk", ".svs", ".ndpi", ".qptiff"}
@@ -25,24 +24,8 @@ UNREAD_IMAGE_SUFFIXES = {
     *(".dcm", ".nii", ".jp2", ".jxl", ".avif", ".psd", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".wmv", ".mpg"),
 }
 ARRAY_SUFFIXES = {".npy", ".npz", ".h5", ".hdf5", ".mat"}  # they may hold pixels, masks or anything else
-RESULTS, OBJECTS, IMAGES, CURVE = "annotations.json", "objects.csv", "images.csv", "recall-precision.png"
-OVERLAYS, FIGURES, EXPLANATIONS = "overlays", "figures", "explanations"
-STATE = ".wholeshape"
-"""It holds the journal, and an empty file named after each subfolder that a run has made."""
-# What a run leaves in its output folder, which is no input to the next: files, and subfolders with a sign of each.
-OUTPUT_FILES = (RESULTS, "annotations.visible.json", OBJECTS, IMAGES)
-OUTPUT_FOLDERS = {
-    **dict.fromkeys((OVERLAYS, FIGURES, EXPLANATIONS), "*.jpg"),
-    "yolo": "labels",
-    "labelme": "*.json",
-    "imagej": "*_RoiSet.zip",
-    "tiff": "*_layers.tif",
-    "geojson": "*.geojson",
-}
 NEGATIVES = "negatives"
 CLUTTER = {"thumbs.db", "desktop.ini", "__macosx", "@eadir", "$recycle.bin"}
-ANNOTATION_WORDS = {"annotation", "annotations", "ann", "anns", "label", "labels"}
-SEARCH_DEPTH = 4  # folders below an export in which its images are sought; CVAT's go three deep
 
 
 def fold(name: str) -> str:
@@ -84,18 +67,6 @@ def is_folder(path: Path) -> bool:
     return path.is_dir() and path.suffix.lower() != ZARR
 
 
-def outputs(folder: Path) -> set[str]:
-    """The names of what earlier runs have written here. A user may have made their own folder the output folder."""
-    finished = (folder / OBJECTS).is_file() and (folder / IMAGES).is_file()
-    if (folder / STATE).is_dir():
-        made = {name for name in OUTPUT_FOLDERS if (folder / STATE / name).exists()}
-    elif finished:  # copied without its hidden files
-        made = {name for name, sign in OUTPUT_FOLDERS.items() if any((folder / name).rglob(sign))}
-    else:
-        return set()
-    return {CURVE, *made, *(OUTPUT_FILES if finished else ())}
-
-
 def walk(folder: Path, suffixes: Collection[str] | None = None, depth: int = 32) -> Iterator[Path]:
     """The files in and below a folder, by name, without hidden files and earlier results. Links are followed."""
     seen: set[Path] = set()
@@ -135,65 +106,6 @@ def relative(path: str | Path, folder: Path) -> str:
     target = Path(path).parent.resolve() / Path(path).name
     same_drive = target.drive == folder.resolve().drive
     return Path(os.path.relpath(target, folder.resolve()) if same_drive else target).as_posix()
-
-
-class Locator:
-    """Finds the images that one annotation file names, wherever the export has been moved."""
-
-    def __init__(self, source: Path, names: Sequence[str]) -> None:
-        self.source, self.names = source, names
-        self._indexes: dict[tuple[Path, int], dict[str, list[Path]]] = {}
-
-    def __call__(self, name: str) -> Path | None:
-        written = self.source.parent / name.replace("\\", "/")
-        if os.path.isfile(written):  # noqa: PTH113 - unlike Path.is_file, this takes names that are too long
-            return written
-        wanted = tuple(map(fold, parts(name)))
-        for place in self._places if wanted else ():
-            # Namesakes in the export must be told apart by their folders, or one would stand in for another.
-            same_name = self._index(*place).get(wanted[-1], ())
-            if found := [path for path in same_name if _agree(path, wanted) >= self._needed[wanted]]:
-                return self._choose(found, wanted, name)
-        return None
-
-    def _choose(self, found: Sequence[Path], wanted: tuple[str, ...], name: str) -> Path:
-        hints = set(words(self.source.stem))  # instances_val.json means the images in val/
-
-        def rank(path: Path) -> tuple[int, int, bool]:
-            hinted = len(hints & set(words(path.parent.name)))
-            return _agree(path, wanted), hinted, "images" in map(fold, path.parts[-3:-1])
-
-        best, *others = sorted(found, key=rank, reverse=True)
-        if others and rank(others[0]) == rank(best):
-            raise InputError(f"{self.source}: its image {name} could be {best} or {others[0]}")
-        return best
-
-    @cached_property
-    def _needed(self) -> dict[tuple[str, ...], int]:
-        paths = [tuple(map(fold, parts(name))) for name in self.names]
-        return {path: len(tail) for path, tail in zip(paths, distinct_tails(paths), strict=True)}
-
-    @cached_property
-    def _places(self) -> list[tuple[Path, int]]:
-        """Folders, and how deep to look. Only a folder such as annotations/ belongs with all of its neighbours."""
-        home = self.source.parent.resolve()
-        if ANNOTATION_WORDS & set(words(home.name)[-1:]):
-            return [(home / "images", SEARCH_DEPTH), (home.parent, SEARCH_DEPTH)]
-        return [(home, SEARCH_DEPTH), (home.parent / "images", SEARCH_DEPTH), (home.parent, 0)]
-
-    def _index(self, folder: Path, depth: int) -> dict[str, list[Path]]:
-        if (folder, depth) not in self._indexes:
-            index = defaultdict(list)
-            for path in walk(folder, IMAGE_SUFFIXES, depth) if folder.is_dir() and os.access(folder, os.R_OK) else ():
-                index[fold(path.name)].append(path)
-            self._indexes[folder, depth] = index
-        return self._indexes[folder, depth]
-
-
-def _agree(path: Path, wanted: tuple[str, ...]) -> int:
-    """How many last parts two paths share."""
-    same = [fold(part) == other for part, other in zip(path.parts[::-1], wanted[::-1], strict=False)]
-    return [*same, False].index(False)
 
 
 def beside(source: Path) -> Path | None:

@@ -8,7 +8,8 @@ from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import ChannelChoice
 from wholeshape.core.masks import neighbours
-from wholeshape.formats.annotations import Annotations, Entry, counted
+from wholeshape.core.words import counted
+from wholeshape.formats.annotations import Annotations, Entry
 from wholeshape.formats.images import PlaneChoice, Reading, opened
 from wholeshape.formats.limits import reading
 from wholeshape.formats.paths import IMAGE_SUFFIXES, NEGATIVES, fold, parts, walk

@@ -11,7 +11,8 @@ from wholeshape.core.errors import InputError
 from wholeshape.formats import coco, cvat, geojson, imagej, label_studio, labelme, mask_folders, via, yolo
 from wholeshape.formats.annotations import Annotations
 from wholeshape.formats.limits import Refused, read_bytes, read_json, reading
-from wholeshape.formats.paths import ARRAY_SUFFIXES, IMAGE_SUFFIXES, RESULTS, UNREAD_IMAGE_SUFFIXES, outputs, walk
+from wholeshape.formats.outputs import RESULTS, outputs
+from wholeshape.formats.paths import ARRAY_SUFFIXES, IMAGE_SUFFIXES, UNREAD_IMAGE_SUFFIXES, walk
 
 DOCUMENT_SUFFIXES = (".json", ".geojson", ".xml", ".csv")
 # Each is a test of a parsed file, and its reader. The first kind holds a whole set, and the second one image.

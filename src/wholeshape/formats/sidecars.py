@@ -12,7 +12,7 @@ from wholeshape.core.masks import Frame
 from wholeshape.formats.annotations import Entry, Marks
 from wholeshape.formats.drawing import Drawing
 from wholeshape.formats.limits import reading
-from wholeshape.formats.paths import IMAGE_SUFFIXES, stem, words
+from wholeshape.formats.paths import IMAGE_SUFFIXES, stem, walk, words
 from wholeshape.formats.rasters.opening import open_raster
 from wholeshape.formats.rasters.planes import upright_frame
 from wholeshape.formats.rasters.series import Raster
@@ -37,6 +37,13 @@ class Slice(NamedTuple):
 
 def _key(path: PurePath) -> tuple[str, ...]:
     return tuple(word for word in words(stem(path)) if word not in NO_NAME)
+
+
+def images_near(path: Path) -> tuple[Path, list[Path]]:
+    """The folder that the user means, and its images: those below it too, unless they named one file in it."""
+    if path.is_dir():
+        return path, list(walk(path, IMAGE_SUFFIXES))
+    return path.parent, list(walk(path.parent, IMAGE_SUFFIXES, depth=0))
 
 
 def image_of(file: Path, images: Sequence[Path], files: Sequence[Path]) -> Path | None:

@@ -7,7 +7,8 @@ from functools import partial
 
 from wholeshape.core.examples import Outline
 from wholeshape.core.masks import Frame, neighbours
-from wholeshape.formats.annotations import Annotations, Entry, Marks, counted
+from wholeshape.core.words import counted
+from wholeshape.formats.annotations import Annotations, Entry, Marks
 from wholeshape.formats.drawing import gather
 from wholeshape.formats.rasters.series import PlaneChoice
 

@@ -11,7 +11,7 @@ from wholeshape.formats import polygons
 from wholeshape.formats.annotations import Annotations, Entry
 from wholeshape.formats.drawing import Drawing, Tally, keyword
 from wholeshape.formats.limits import read_bytes, reading
-from wholeshape.formats.paths import Locator
+from wholeshape.formats.locator import Locator
 
 KINDS = ("polygon", "circle", "ellipse", "rect", "polyline", "point")
 CLASS_ATTRIBUTES = ("label", "class", "category", "type", "name")

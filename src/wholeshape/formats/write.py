@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from wholeshape.formats import geojson, imagej, labelme, tiff_labels, yolo
+from wholeshape.formats.outputs import RESULTS, VISIBLE_RESULTS
 from wholeshape.formats.paths import fold, parts
 from wholeshape.formats.records import Record, write_coco
 
@@ -43,8 +44,8 @@ def _for_each_image(write_one: Callable[[Path, Record], None]) -> Write:
 
 
 WRITERS = {
-    "coco": Writer("annotations.json", write_coco),
-    "coco-visible": Writer("annotations.visible.json", partial(write_coco, visible=True)),
+    "coco": Writer(RESULTS, write_coco),
+    "coco-visible": Writer(VISIBLE_RESULTS, partial(write_coco, visible=True)),
     "yolo": Writer("yolo", lambda folder, records, labels: yolo.write(folder, _named(records), labels)),
     "labelme": Writer("labelme", _for_each_image(labelme.write)),
     "imagej": Writer("imagej", _for_each_image(imagej.write)),

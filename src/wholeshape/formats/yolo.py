@@ -14,8 +14,9 @@ import yaml
 from PIL import Image as Pillow
 
 from wholeshape.core.image import Position
+from wholeshape.core.words import counted
 from wholeshape.formats import polygons
-from wholeshape.formats.annotations import Annotations, Entry, counted
+from wholeshape.formats.annotations import Annotations, Entry
 from wholeshape.formats.atomic import atomic
 from wholeshape.formats.drawing import Drawing, Tally, clean_label
 from wholeshape.formats.images import Reader, Reading

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from wholeshape.core.contract import PERCENTILES
 from wholeshape.core.training import Estimate, TrainingSet
+from wholeshape.core.words import counted
 
 ENOUGH_EXAMPLES = 10
 ROUGH = 30  # held-back objects: fewer make a rough estimate
@@ -45,22 +46,18 @@ def report(training_set: TrainingSet, notes: Sequence[str], estimate: Estimate |
     return Report(tuple(lines))
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
-
-
 def _contents(training_set: TrainingSet) -> str:
     counts = Counter(shape.label for shape in training_set.silhouettes)
     classes = [f"{label}: {count}" for label, count in counts.most_common(LISTED_CLASSES)]
     if len(counts) > LISTED_CLASSES:
         classes.append(f"and {len(counts) - LISTED_CLASSES} more")
     photos = [example for example in training_set.examples if example.image is not None]
-    clauses = [f"in {_count(len(photos), 'image')}" if photos else "as bare silhouettes"]
+    clauses = [f"in {counted(len(photos), 'image')}" if photos else "as bare silhouettes"]
     if negatives := sum(not example.outlines for example in photos):
         clauses.append(f"{negatives} with no object")
     if partial := sum(example.partial for example in photos):
         clauses.append(f"{partial} partly outlined")
-    return f"{_count(counts.total(), 'object')} ({', '.join(classes)}) {', '.join(clauses)}"
+    return f"{counted(counts.total(), 'object')} ({', '.join(classes)}) {', '.join(clauses)}"
 
 
 def _accuracy(estimate: Estimate | None) -> list[tuple[str, str]]:
@@ -69,15 +66,15 @@ def _accuracy(estimate: Estimate | None) -> list[tuple[str, str]]:
     objects, alarms = estimate.objects, estimate.false_alarms
     count = "not checked: in partly outlined images, a false alarm cannot be told from an unmarked object"
     if alarms is not None:
-        counted = estimate.found + alarms
-        count = f"{counted} for {_count(objects, 'held-back object')} ({counted / objects - 1:+.0%})"
+        total = estimate.found + alarms
+        count = f"{total:,} for {counted(objects, 'held-back object')} ({total / objects - 1:+.0%})"
     biases = zip(PERCENTILES, estimate.size_biases or (), strict=False)
     sizes = (
         ", ".join(f"{name.upper()} {bias:+.0%}" for name, bias in biases)
         or "not checked: too few objects were held back"
     )
-    found = f"found {estimate.found} of {_count(objects, 'held-back object')} at a mean IoU of {estimate.iou:.2f}"
-    found += "" if alarms is None else f", with {_count(alarms, 'false alarm')}"
+    found = f"found {estimate.found} of {counted(objects, 'held-back object')} at a mean IoU of {estimate.iou:.2f}"
+    found += "" if alarms is None else f", with {counted(alarms, 'false alarm')}"
     return [
         ("Count", count),
         ("Sizes", sizes),

@@ -27,7 +27,7 @@ from wholeshape.web.worker import Taught, Worker
 from wholeshape.web.workspace import OPEN_IMAGES, Options, Workspace
 
 if TYPE_CHECKING:
-    from wholeshape.web.clicks import Clicker
+    from wholeshape.clicker import Clicker
 
 UNDO_STEPS = 1000
 MOST_NAMED = 5

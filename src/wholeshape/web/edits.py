@@ -24,7 +24,7 @@ from wholeshape.web.display import Share
 from wholeshape.web.review import Review, innermost, settled, uncovered
 
 if TYPE_CHECKING:
-    from wholeshape.web.clicks import Clicker
+    from wholeshape.clicker import Clicker
 
 FARTHEST = 1e6  # pixels: beyond any image, and safe to draw with
 MOST_POINTS = 20_000  # in one stroke

@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from wholeshape.analysis.study import Entry
 from wholeshape.batch.results import REPORT, SUMMARY, entry_of, methods_of, write_results
 from wholeshape.core.errors import InputError, WeightsError
-from wholeshape.formats.paths import IMAGES, OBJECTS, RESULTS
+from wholeshape.formats.outputs import IMAGES, OBJECTS, RESULTS
 from wholeshape.formats.records import to_record, write_coco
 from wholeshape.model import Model
 from wholeshape.pictures.overlay import overlay

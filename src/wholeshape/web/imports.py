@@ -13,9 +13,10 @@ from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask
 from wholeshape.core.scene import Scene
 from wholeshape.core.training import Traits
+from wholeshape.core.words import counted
 from wholeshape.formats import rle
-from wholeshape.formats.annotations import Annotations, Entry, counted
-from wholeshape.formats.paths import RESULTS
+from wholeshape.formats.annotations import Annotations, Entry
+from wholeshape.formats.outputs import RESULTS
 from wholeshape.formats.read import read_annotations
 from wholeshape.formats.stacks import on_planes
 from wholeshape.interop import to_scene

@@ -128,7 +128,7 @@ class Workspace:
         """Whether the list of images has changed."""
 
         def is_plain(place: Place, alone: bool) -> bool:
-            """Release 0.2.0 named annotations after their image's file, whichever plane had been chosen, and recorded none."""
+            """Release 0.2.0 named annotations after their file, whichever plane was chosen, and recorded none."""
             work = self.work.get(place.file)
             return work is not None and (work.position == place.position or (alone and work.position is None))
 
@@ -164,9 +164,9 @@ class Workspace:
 
     def annotations(self, name: str, frame: Frame) -> ImageAnnotations:
         annotations = self.stored(name) or ImageAnnotations(frame)
-        if annotations.frame != frame:
+        if (drawn := annotations.frame) != frame:
             raise InputError(
-                f"{name}: its outlines were drawn at {annotations.frame[1]}×{annotations.frame[0]} pixels, but it is now "
+                f"{name}: its outlines were drawn at {drawn[1]}×{drawn[0]} pixels, but it is now "
                 f"{frame[1]}×{frame[0]}; restore the image, or remove {self._file(name)}"
             )
         return annotations

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
-from scipy import ndimage
+from scipy import ndimage, sparse
 from skimage.color import rgb2hsv
 from skimage.measure import label
 
 from wholeshape.core.masks import Box
-from wholeshape.finders.shape.hierarchy import hierarchy
+from wholeshape.finders.shape.hierarchy import _add_seeds, _shares, _snap, _weaken, hierarchy
 from wholeshape.finders.shape.resolution import resized, stretched
 from wholeshape.finders.shape.thsv import thsv
 
@@ -51,3 +51,41 @@ def test_a_box_stretches_as_its_whole_image_does(rng):
     values, box = stretched(small[4:15, 7:22].copy(), Box(4, 7, 15, 22), (20, 30), (50, 75))
     assert box == Box(10, 18, 37, 55)
     assert np.allclose(values[2:-2, 2:-2], resized(small, 2.5)[box.slices][2:-2, 2:-2], atol=1e-4)
+
+
+@pytest.fixture
+def couplings(rng):
+    upper = np.triu(rng.random((30, 30)) * (rng.random((30, 30)) < 0.3), 1)
+    return upper + upper.T
+
+
+def csr(dense):
+    graph = sparse.csr_array(dense)
+    return graph, (graph.indptr, graph.indices, graph.data)
+
+
+def test_couplings_weaken_with_the_distance_between_measures(couplings, rng):
+    (graph, arrays), measures = csr(couplings + np.eye(30)), rng.random((30, 3))
+    _weaken(*arrays, measures, 2.0)
+    assert np.allclose(graph.toarray(), couplings * np.exp(-2 * np.linalg.norm(measures[:, None] - measures, axis=2)))
+
+
+def test_seeds_and_shares_are_those_of_dense_matrices(couplings, rng):
+    arrays, order, (seeds, plain) = csr(couplings)[1], rng.permutation(30), np.zeros((2, 30), bool)
+    _add_seeds(*arrays, order, seeds, 0.2)
+    for i in order:
+        plain[i] = couplings[i, plain].sum() <= 0.2 * couplings[i].sum()
+    assert np.array_equal(seeds, plain) and 1 < seeds.sum() < 29
+
+    links = np.where(seeds[:, None], np.eye(30), couplings)[:, seeds]
+    links *= links >= 0.3 * links.max(1, keepdims=True)
+    shares = sparse.csr_array(_shares(*arrays, seeds, (seeds.cumsum() - 1).astype(np.int32), 0.3), links.shape)
+    assert np.allclose(shares.toarray(), links / links.sum(1, keepdims=True))
+
+
+def test_snapping_drops_small_shares_but_never_the_largest(rng):
+    dense = rng.dirichlet(np.ones(6), 40)
+    graph, arrays = csr(dense)
+    assert np.array_equal(_snap(*arrays, 0.7), dense.argmax(1))
+    kept = dense * (dense >= np.minimum(0.3, dense.max(1, keepdims=True)))
+    assert np.allclose(graph.toarray(), kept / kept.sum(1, keepdims=True))

@@ -1,20 +1,15 @@
 """Which result goes with which true image, and which found class with which true one."""
 
-import os
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path, PurePath
+from pathlib import PurePath
 
 from wholeshape.analysis.evaluation.comparison import Comparison
 from wholeshape.core.errors import InputError
-from wholeshape.core.examples import Example, Outline
+from wholeshape.core.examples import Outline
 from wholeshape.core.masks import Frame, Mask
-from wholeshape.core.scene import Scene
-from wholeshape.formats.paths import RESULTS, fold, parts, stem
-from wholeshape.formats.read import read_annotations
-
-Source = str | os.PathLike[str] | Iterable[Example | Scene]
+from wholeshape.formats.paths import fold, parts, stem
 
 
 @dataclass(frozen=True)
@@ -38,32 +33,6 @@ class Outlined:
             for o in self.outlines
         )
         return replace(self, outlines=tuple(outlines), unknown=self.unknown.moved(0, 0, frame), sized=True)
-
-
-def outlined(source: Source) -> list[Outlined]:
-    """An image that merely lies beside others' mask or label files is one that nobody has looked at: all unknown."""
-    if not isinstance(source, str | os.PathLike):
-        return [_in_memory(item) for item in source]
-    results = Path(source, RESULTS)
-    images = []
-    annotations = read_annotations(results if results.is_file() else Path(source))
-    for entry in annotations.entries:
-        marks = entry.marks()
-        unknown = marks.ignore or Mask.blank(entry.frame)
-        if marks.outlines:
-            unknown = Example(None, marks.outlines, marks.ignore, entry.partial, marks.background).unknown
-        elif entry.partial or not (entry.negative or entry.examined):
-            unknown = Mask.full(entry.frame) - (marks.background or Mask.blank(entry.frame))
-        sized, plane = bool(entry.stated or entry.has_image), entry.position.plane if entry.position else None
-        images.append(Outlined(entry.name, marks.outlines, unknown, sized, plane))
-    return images
-
-
-def _in_memory(item: Example | Scene) -> Outlined:
-    plane = item.image.position.plane if item.image and item.image.position else None
-    if isinstance(item, Example):
-        return Outlined(item.image.name if item.image else "silhouettes", item.outlines, item.unknown, plane=plane)
-    return Outlined(item.image.name, tuple(t.outline for t in item), Mask.blank(item.image.frame), plane=plane)
 
 
 def pair_images(truth: Sequence[Outlined], results: Sequence[Outlined]) -> list[Outlined | None]:

@@ -24,4 +24,4 @@ def regions(chances: NDArray[np.float32]) -> list[Box]:
 
 
 def _boxes(patches: NDArray[np.bool_]) -> list[Box]:
-    return [Box(y.start, x.start, y.stop, x.stop) for y, x in ndimage.find_objects(ndimage.label(patches)[0])]
+    return [Box.from_slices(slices) for slices in ndimage.find_objects(ndimage.label(patches)[0])]

@@ -15,16 +15,14 @@ BINS = 12  # along the value axis, and twice as many along the other two
 ROUNDS = 2
 
 
-def log_odds(
-    top_down: NDArray[np.float64], whole: NDArray[np.floating], colours: Colours, threshold: float = THRESHOLD
-) -> NDArray[np.float32]:
+def log_odds(top_down: NDArray[np.float64], whole: NDArray[np.floating], colours: Colours) -> NDArray[np.float32]:
     """For each pixel of a box, the log odds that it shows the object.
 
     `whole` is the mean of the exemplars that the votes placed there. Pixels that the map and that shape call object,
     and those around them that they do not, give two colour histograms, which then vote on every pixel.
     """
     shape = 0.02 + 0.96 * ndimage.gaussian_filter(whole, 2)
-    prior = (np.log(top_down / threshold + FLOOR) + SHAPE * np.log(shape / (1 - shape))).astype(np.float32)
+    prior = (np.log(top_down / THRESHOLD + FLOOR) + SHAPE * np.log(shape / (1 - shape))).astype(np.float32)
     grid = (2 * BINS, 2 * BINS, BINS)
     index = np.moveaxis((colours + np.array([0.5, 0.5, 0], np.float32)) * np.array(grid, np.float32), -1, 0).astype(
         np.intp

@@ -9,12 +9,12 @@ from PIL import Image as Pillow
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from wholeshape.analysis.evaluation.evaluate import evaluate
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.image import Image
 from wholeshape.core.masks import Mask
 from wholeshape.demonstration import gallery
+from wholeshape.evaluating import evaluate
 from wholeshape.formats.read import read_annotations
 from wholeshape.formats.records import to_record, write_coco
 from wholeshape.interop import to_scene

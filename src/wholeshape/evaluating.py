@@ -1,16 +1,23 @@
 """`evaluate`: every figure that a truth allows."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from wholeshape.analysis.evaluation.objects import f1, object_means, reported_numbers
-from wholeshape.analysis.evaluation.pairing import Source, compare, outlined, pair_images
+from wholeshape.analysis.evaluation.pairing import Outlined, compare, pair_images
 from wholeshape.analysis.evaluation.precision import Curve, average_precision, curves
 from wholeshape.core.contract import SAME_OBJECT
 from wholeshape.core.errors import InputError
 from wholeshape.core.examples import Example
+from wholeshape.core.masks import Mask
+from wholeshape.core.scene import Scene
+from wholeshape.formats.outputs import RESULTS
+from wholeshape.formats.read import read_annotations
 from wholeshape.teaching.traits import masks_are_whole
+
+Source = str | os.PathLike[str] | Iterable[Example | Scene]
 
 MEANINGS = {
     "count_error": "how far the images' counts are out, of the true count (0 is right)",
@@ -55,7 +62,7 @@ class Evaluation(Mapping[str, float]):
 
     def picture(self) -> bytes:
         """The recall-precision curves as a PNG file."""
-        from wholeshape.analysis.evaluation.chart import recall_precision
+        from wholeshape.pictures.recall_precision import recall_precision
 
         return recall_precision(self.curves)
 
@@ -65,11 +72,11 @@ def evaluate(truth: Source, result: Source) -> Evaluation:
 
     If the truth holds visible masks, it is what shows of each result that is scored.
     """
-    wanted = outlined(truth)
+    wanted = _outlined(truth)
     drawn = [Example(None, image.outlines) for image in wanted if image.outlines]
     if not drawn:
         raise InputError(f"{_name(truth, 'truth')}: it has no outlines to score against")
-    partners = pair_images(wanted, outlined(result))
+    partners = pair_images(wanted, _outlined(result))
     if not any(partners):
         raise InputError(f"{_name(result, 'result')}: none of its images is in {_name(truth, 'the truth')}")
     comparisons = compare(wanted, partners)
@@ -90,6 +97,32 @@ def evaluate(truth: Source, result: Source) -> Evaluation:
         shares |= figures
     missing = tuple(image.name for image, partner in zip(wanted, partners, strict=True) if partner is None)
     return Evaluation({name: round(100 * shares[name], 2) for name in sorted(shares, key=_place)}, lines, missing)
+
+
+def _outlined(source: Source) -> list[Outlined]:
+    """An image that merely lies beside others' mask or label files is one that nobody has looked at: all unknown."""
+    if not isinstance(source, str | os.PathLike):
+        return [_in_memory(item) for item in source]
+    results = Path(source, RESULTS)
+    images = []
+    annotations = read_annotations(results if results.is_file() else Path(source))
+    for entry in annotations.entries:
+        marks = entry.marks()
+        unknown = marks.ignore or Mask.blank(entry.frame)
+        if marks.outlines:
+            unknown = Example(None, marks.outlines, marks.ignore, entry.partial, marks.background).unknown
+        elif entry.partial or not (entry.negative or entry.examined):
+            unknown = Mask.full(entry.frame) - (marks.background or Mask.blank(entry.frame))
+        sized, plane = bool(entry.stated or entry.has_image), entry.position.plane if entry.position else None
+        images.append(Outlined(entry.name, marks.outlines, unknown, sized, plane))
+    return images
+
+
+def _in_memory(item: Example | Scene) -> Outlined:
+    plane = item.image.position.plane if item.image and item.image.position else None
+    if isinstance(item, Example):
+        return Outlined(item.image.name if item.image else "silhouettes", item.outlines, item.unknown, plane=plane)
+    return Outlined(item.image.name, tuple(t.outline for t in item), Mask.blank(item.image.frame), plane=plane)
 
 
 def _name(source: Source, otherwise: str) -> str:
