@@ -27,10 +27,8 @@ from wholeshape.web.workspace import Workspace
 
 def import_outlines(workspace: Workspace, path: Path) -> list[str]:
     """Saves them for each image that has no work yet, and says what it did. All are read before any is saved."""
-    annotations, entries = _matched(workspace, path)
-    new = {
-        name: _sheet(_example(workspace, annotations, entries[name])) for name in entries if name not in workspace.work
-    }
+    source, entries = _matched(workspace, path)
+    new = {name: _as_own(_example(workspace, source, entries[name])) for name in entries if name not in workspace.work}
     new = {name: annotations for name, annotations in new.items() if annotations.objects or entries[name].negative}
     workspace.adopt_classes(row["name"] for annotations in new.values() for row in annotations.objects.values())
     for name, annotations in new.items():
@@ -39,12 +37,12 @@ def import_outlines(workspace: Workspace, path: Path) -> list[str]:
     notes = [f"Took in {counted(taken, 'outline')} on {counted(len(new), 'image')}."]
     if kept := entries.keys() & workspace.work.keys() - new.keys():
         notes.append(f"Left {counted(len(kept), 'image')} as they were, since you have worked on them here.")
-    if strangers := len(annotations.entries) - len(entries):
+    if strangers := len(source.entries) - len(entries):
         notes.append(f"Left out {counted(strangers, 'image')} that are not in this folder.")
-    return [*notes, *annotations.notes]
+    return [*notes, *source.notes]
 
 
-def _sheet(example: Example) -> ImageAnnotations:
+def _as_own(example: Example) -> ImageAnnotations:
     """An image with a region to ignore stays unfinished, so that the region does not teach as background."""
 
     def shown(outline: Outline) -> Mask:

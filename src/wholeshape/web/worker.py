@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 LOWEST_SHOWN = 0.1  # the score at which the page's slider ends
 FIRST_DRAFT = 5  # outlines
 PAUSE = 1.0  # seconds without an edit, before a round of learning starts
-NICENESS = 10  # a click then gets nine tenths of the processor
+NICENESS = 19  # the lowest priority
+SWITCH_INTERVAL = 0.0003  # seconds: a click waits for Python's lock after each of its thousands of torch calls
 
 
 class Cancelled(Exception):
@@ -149,8 +150,7 @@ class Worker:
         return self._results.get(origin, lambda: workspace.found(name, origin) or find())
 
     def _run(self) -> None:
-        if sys.platform == "linux":  # where a priority is a thread's own, and passes to the threads that it starts
-            os.nice(NICENESS)
+        _run_behind_requests()
         if self.taught is None:
             self._attempt(self._load)
         if self.taught and self.taught.completes and not self.taught.draft:
@@ -282,6 +282,13 @@ class Worker:
             except Exception as error:  # one image's failure must not end the search
                 taught.failures[name] = explained(error)
             self.surveys += 1
+
+
+def _run_behind_requests() -> None:
+    """So that a click is as quick during a step of teaching as without one."""
+    sys.setswitchinterval(SWITCH_INTERVAL)
+    if sys.platform == "linux":  # where a priority is a thread's own, and passes to the threads that it starts
+        os.nice(NICENESS)
 
 
 def explained(error: Exception) -> str:
