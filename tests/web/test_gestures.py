@@ -185,3 +185,28 @@ def test_dragging_selects_several_and_overlapping_objects_differ_in_colour(user,
     user.drag((25, 2), (25, 50))
     expect(user.rows).to_have_count(3)
     expect(user.find("#folder-count")).to_have_text("26 objects in 9 images")
+
+
+def test_a_tag_does_not_bury_a_small_object_unless_it_is_selected(user):
+    tag = user.find(".tag:not(.unsure) g").first
+    expect(tag).to_have_css("opacity", "1")
+    user.page.set_viewport_size({"width": 1280, "height": 280})
+    for _ in range(6):
+        user.press("-")
+    expect(tag).to_have_css("opacity", "0")
+    user.press("ArrowDown")
+    expect(tag).to_have_css("opacity", "1")
+
+
+def test_a_zoomed_picture_lies_in_one_place_before_and_after_it_is_drawn_anew(user):
+    moving = user.page.evaluate("""() => {
+      const notch = { deltaY: -300, clientX: 400, clientY: 300 };
+      document.querySelector("#canvas").dispatchEvent(new WheelEvent("wheel", notch));
+      return document.querySelector("#picture").getBoundingClientRect().toJSON();
+    }""")
+    expect(user.find("#drawing")).to_have_css("transform", "none")
+    rested = user.find("#picture").bounding_box()
+    assert rested == pytest.approx({name: moving[name] for name in rested}, abs=0.1)
+    assert rested["width"] > user.find("#canvas").bounding_box()["width"]
+    user.click(37, 25)
+    expect(user.find("#chosen")).to_contain_text("400 (350–450)")

@@ -4,7 +4,8 @@ import { layersQuery } from "./display.js";
 import { $, sentence, svg } from "./dom.js";
 import { colourOf, doubtful, linked, reviewing, shown, state, suggesting, watch } from "./state.js";
 
-const MOST_TAGS = 200; // more would bury the picture
+const MOST_TAGS = 200; // more would slow the drawing
+const TAG_ROOM = 2; // a tag shows once its object is this many of its widths across on the screen
 
 const hatchName = (colour) => `hatch${colour.slice(1)}`;
 
@@ -63,11 +64,12 @@ function tag(object, unsure) {
   const text = [object.number, object.own && "✓", unsure && "?"].filter(Boolean).join(" ");
   const width = 10 + 7 * text.length;
   const pill = svg("rect", { x: -width / 2, y: -8, width, height: 16, rx: 8 });
-  const [x, y] = object.tag;
+  const [[x, y], [top, left, bottom, right]] = [object.tag, object.box];
+  const room = Math.hypot(bottom - top, right - left) / (TAG_ROOM * width);
   return part(
     object,
     unsure ? "tag unsure" : "tag",
-    svg("g", { "--x": `${x + 0.5}px`, "--y": `${y + 0.5}px` }, pill, svg("text", {}, text)),
+    svg("g", { "--x": `${x + 0.5}px`, "--y": `${y + 0.5}px`, "--room": room }, pill, svg("text", {}, text)),
   );
 }
 

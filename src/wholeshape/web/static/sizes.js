@@ -23,8 +23,8 @@ async function draw() {
     ...(sizes.shares.length ? sizes.range : []).map((value) => html("span", {}, figure(value))),
   );
   const percentiles = ["d10", "d50", "d90"].filter((name) => sizes[name] !== null);
-  const words = percentiles.map((name) => `${name.toUpperCase()} ${figure(sizes[name])}`);
-  $("#folder-percentiles").textContent = words.length ? `${words.join(", ")} ${sizes.unit}` : "";
+  const words = percentiles.map((name) => `${name.toUpperCase()}\u00a0${figure(sizes[name])}`);
+  $("#folder-percentiles").textContent = words.length ? `${words.join(", ")}\u00a0${sizes.unit}` : "";
 }
 
 watch(["status", "step"], draw);

@@ -28,7 +28,7 @@ export const TOOLS = {
     "E",
     "Add",
     `${RING}m0 4v6m-3-3h6`,
-    "Click a part to add it. With nothing selected, this starts an object, even inside another.",
+    "Click a part to add it. With nothing selected, it starts an object.",
   ],
   remove: ["R", "Remove", `${RING}m-3 7h6`, "Click a part to remove it from the selected object."],
   brush: [
