@@ -7,7 +7,10 @@ import numba
 
 
 def kernel(**options: Any) -> Callable[[Callable[..., Any]], Any]:
-    """`numba.njit` that releases the GIL, and keeps its machine code on disk if there is anywhere to write it."""
+    """`numba.njit` that releases the GIL, and keeps its machine code on disk if there is anywhere to write it.
+
+    Assigning one array to a slice of another, or sorting, adds seconds to the first run's compiling. A loop does not.
+    """
 
     def compiled(function: Callable[..., Any]) -> Any:
         try:

@@ -55,11 +55,11 @@ def _trial(
     unmarked: bool,
 ) -> Trial:
     length = round(np.clip(shape_set.length, SHORTEST, LONGEST))
-    pose, mirror = shape_set.pose(rng, length, variety), rng.random() < 0.5
-    whole = draw(shape.whole, pose, length, length, 2 * length, mirror)
+    pose, mirror, middle = shape_set.pose(rng, length, variety), rng.random() < 0.5, float(length)
+    whole = draw(shape.whole, pose, middle, middle, 2 * length, mirror)
     whole[length, length] |= not whole.any()
     nothing = np.zeros_like(whole)
-    unknown = nothing if shape.unseen is None else draw(shape.unseen, pose, length, length, 2 * length, mirror)
+    unknown = nothing if shape.unseen is None else draw(shape.unseen, pose, middle, middle, 2 * length, mirror)
     if not (whole & ~unknown).any():
         unknown = nothing
     size, known = shape.size * length, whole & ~unknown

@@ -9,6 +9,7 @@ MOST_POSES = 256
 # A search is random, but the same every time: try t takes row t of these.
 UNIFORM = np.random.default_rng(0).random((MOST_POSES, 6))
 NORMAL = np.random.default_rng(1).normal(size=(MOST_POSES, 4))
+MOVES = NORMAL * (UNIFORM[:, :4] < 0.5)  # of about half of a box's sides
 
 
 @kernel()

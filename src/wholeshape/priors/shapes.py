@@ -178,9 +178,10 @@ def draw(shape: Grid, pose: NDArray[np.float64], y: float, x: float, side: int, 
     """
     out = np.zeros((side, side), np.bool_)
     length = abs(pose[0] * pose[3] - pose[1] * pose[2]) ** -0.5
-    offsets = np.arange(side) + 0.5
-    wave_y = pose[4] * np.sin(5 * (offsets - x) / length + pose[6])
-    wave_x = pose[5] * np.sin(5 * (offsets - y) / length + pose[7])
+    wave_y, wave_x = np.empty(side), np.empty(side)
+    for k in range(side):
+        wave_y[k] = pose[4] * np.sin(5 * (k + 0.5 - x) / length + pose[6])
+        wave_x[k] = pose[5] * np.sin(5 * (k + 0.5 - y) / length + pose[7])
     scale, flip = SIDE * FILL, -1.0 if mirror else 1.0
     for i in range(max(int(y - 0.8 * length), 0), min(int(y + 0.8 * length) + 1, side)):
         for j in range(max(int(x - 0.8 * length), 0), min(int(x + 0.8 * length) + 1, side)):

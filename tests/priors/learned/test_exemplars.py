@@ -19,8 +19,8 @@ def test_the_search_gives_each_exemplar_the_energy_of_its_box_and_more_poses_nev
     aspects, fills = rng.normal([[0], [-0.3]], 0.1, (2, 9)).astype(np.float32)
     seen, room, barred = np.array([10.0, 10, 25, 30]), np.array([0.0, 0, 40, 50]), np.arange(9) == 4
     given = codes, seen, room, 300.0, 20.0, 0.2, bits, aspects, fills, barred
-    energies, boxes, misses = _search(*given, 32)
-    for k, box in enumerate(boxes):
+    energies, misses, chosen, tried = _search(*given, 32)
+    for k, box in enumerate(tried[chosen]):
         height, width = box[2:] - box[:2]
         miss = contradictions(codes, box, bits)[k] * height * width / BITS**2
         stretch, size = np.log(height / width) - aspects[k], np.log(np.sqrt(height * width) / 20) + fills[k]

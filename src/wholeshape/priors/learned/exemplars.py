@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter1d
 
 from wholeshape.core.jit import kernel
-from wholeshape.priors.poses import NORMAL, UNIFORM, changed_box, drawn_box, surprise
+from wholeshape.priors.poses import MOVES, NORMAL, UNIFORM, changed_box, drawn_box, surprise
 from wholeshape.priors.shapes import ShapeSet
 from wholeshape.priors.view import EMPTY, SEEN, View
 from wholeshape.priors.window import Grid, Window, sample_points, shares, spread
@@ -92,13 +92,13 @@ class Exemplars:
             barred |= self._others(view.label)
         barred &= not barred.all()
         seen, room = np.array(view.seen, float), np.array(view.room, float)
-        energies, boxes, misses = _search(
+        energies, misses, chosen, tried = _search(
             view.codes, seen, room, view.evidence, view.size, self.size_spread, *self._table, barred, poses
         )
         nearest = np.argsort(energies, kind="stable")[:NEAREST]
         weights = np.exp((energies[nearest[0]] - energies[nearest].astype(float)) / TEMPERING)
         weights /= weights.sum()
-        boxes = boxes[nearest]
+        boxes = tried[chosen[nearest]]
         # Stretching an exemplar is also a way of not fitting it.
         heights, widths = (boxes[:, 2:] - boxes[:, :2]).T
         stretches = np.maximum(abs(np.log(heights / widths) - self.log_aspects[nearest // 2]) - STRETCH, 0)
@@ -171,14 +171,14 @@ def _search(
     fills: Grid,
     barred: NDArray[np.bool_],
     poses: int,
-) -> tuple[Grid, NDArray[np.float64], Grid]:
-    """Each exemplar's lowest energy, with the box and the mismatched area that gave it.
+) -> tuple[Grid, Grid, NDArray[np.int64], NDArray[np.float64]]:
+    """Each exemplar's lowest energy, with the mismatched area and the number of the box that gave it; and the boxes.
 
     The first boxes are drawn from the prior on size and aspect, and the rest are ever smaller changes of the best.
     """
     count = len(aspects)
     energies, misses, chosen = np.full(count, 1e9, np.float32), np.zeros(count, np.float32), np.zeros(count, np.int64)
-    tried, merits = np.empty((poses, 4)), np.full(poses, 1e9)
+    tried, merits, ranked = np.empty((poses, 4)), np.zeros(poses, np.float32), np.zeros(poses, np.int64)
     per_cell = np.float32(1 / (TEMPERATURE * evidence))
     drawn = max(poses * 2 // 5, 1)
     for t in range(poses):
@@ -189,9 +189,10 @@ def _search(
             side = size * np.exp(size_spread * NORMAL[t, 0] - fills[k])
             box = drawn_box(seen, room, side * np.exp(aspects[k] / 2), side / np.exp(aspects[k] / 2), UNIFORM[t])
         else:
-            parent = tried[np.argsort(merits[:t])[min(t % 3, t - 1)]]
-            box = changed_box(parent, seen, room, NORMAL[t] * (UNIFORM[t, :4] < 0.5), (t - drawn) / (poses - drawn))
-        tried[t] = box
+            parent = tried[ranked[min(t % 3, t - 1)]]
+            box = changed_box(parent, seen, room, MOVES[t], (t - drawn) / (poses - drawn))
+        for side in range(4):
+            tried[t, side] = box[side]
         height, width = box[2] - box[0], box[3] - box[1]
         cell = np.float32(height * width / BITS**2)
         aspect, scale = np.float32(np.log(height / width)), np.float32(np.log(np.sqrt(height * width) / size))
@@ -203,13 +204,19 @@ def _search(
             best = min(best, energy)
             if energy < energies[k]:
                 energies[k], misses[k], chosen[k] = energy, miss, t
-        merits[t] = best
-    return energies, tried[chosen], misses
+        merits[t], place = best, t
+        while place and merits[ranked[place - 1]] > best:
+            ranked[place], place = ranked[place - 1], place - 1
+        ranked[place] = t
+    return energies, misses, chosen, tried
 
 
 @kernel()
 def _laid(soft: Grid, indices: NDArray, boxes: NDArray, side: int) -> Grid:
     laid = np.empty((len(indices), side, side), np.float32)
-    for n, box in enumerate(boxes):
-        laid[n] = spread(soft[indices[n]], Window(box[0], box[1], box[2], box[3]), (side, side), 0.0)
+    for n in range(len(boxes)):
+        one = spread(soft[indices[n]], Window(boxes[n, 0], boxes[n, 1], boxes[n, 2], boxes[n, 3]), (side, side), 0.0)
+        for y in range(side):
+            for x in range(side):
+                laid[n, y, x] = one[y, x]
     return laid
