@@ -106,7 +106,9 @@ def _best_offsets(
     """For each sample, rows of (pose, exemplar, y, x, sum) for the highest local maxima, and how many there are."""
     depth = len(usable)
     found, filled = np.empty((len(radii), 2 * kept, 5), np.int32), np.zeros(len(radii), np.int64)
-    floors = (POOREST * FULL * np.diff(starts)).astype(np.int16)
+    floors = np.empty(len(radii), np.int16)
+    for s in range(len(radii)):
+        floors[s] = POOREST * FULL * (starts[s + 1] - starts[s])
     for pose in range(len(layout)):  # outermost, so that one pose's tables stay in the cache
         start, rows, columns, top, left = layout[pose]
         for s in range(len(radii)):
