@@ -20,6 +20,7 @@ from wholeshape.finders.learned.finder import LearnedFinder
 from wholeshape.finders.learned.losses import dense_loss, mask_losses
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import EvidenceNetwork
+from wholeshape.finders.learned.regions import Region
 from wholeshape.finders.learned.synthesis.pseudo_labels import with_pseudo_labels
 from wholeshape.finders.learned.synthesis.scenes import Composition, Source
 from wholeshape.finders.learned.synthesis.targets import KNOWN, Sample, pooled
@@ -75,6 +76,19 @@ def test_a_blank_image_holds_nothing(taught, shape):
 
 def test_an_empty_scene_holds_nothing(taught):
     assert found(taught[0], gallery.scenes(1, seed=9, objects=(0, 0))[0].image, 0.5) == []
+
+
+def test_an_object_that_two_regions_share_is_found_once(taught, monkeypatch):
+    def halves(chances):
+        rows, columns = np.nonzero(chances > 0.5)
+        left = np.indices(chances.shape)[1] < columns.mean()
+        assert left[rows, columns].any() and not left[rows, columns].all()
+        return [Region(Box.of(chances.shape), own) for own in (left, ~left)]
+
+    monkeypatch.setattr("wholeshape.finders.learned.finder.regions", halves)
+    example = gallery.scenes(1, seed=9, objects=(1, 1))[0]
+    (proposal,) = found(taught[0], example.image, 0.3)
+    assert proposal.belief.above().iou(example.outlines[0].seen) > 0.75
 
 
 def test_a_threshold_only_filters(taught, default):

@@ -22,8 +22,8 @@ def prompt(labels, rng):
 
     cells = torch.tensor(labels)[None, ..., None]
     seeds = torch.tensor(rng.random((1, *labels.shape)), dtype=torch.float32)
-    evidence = SimpleNamespace(maps=(cells[:, ::CELLS, ::CELLS], cells), seeds=seeds, foreground=cells[..., 0] > 0)
-    return [candidate.mask for candidate in merged(prompted(decoder, evidence, 12))], sides
+    evidence = SimpleNamespace(maps=(cells[:, ::CELLS, ::CELLS], cells), seeds=seeds)
+    return [candidate.mask for candidate in merged(prompted(decoder, evidence, labels > 0, 12))], sides
 
 
 def test_an_object_far_larger_than_the_window_is_decoded_whole_and_seldom(rng):

@@ -11,9 +11,7 @@ from wholeshape.core.masks import Belief, Box
 
 MOST_LOG_ODDS = 1.0  # that colour may add, so no pixel that is surer than this can change sides
 SAMPLES = 7  # a side, of the neighbourhood
-SURE = 4  # the power of a neighbour's belief is its weight, so that the doubtful ones count for little
 NOISE = 0.01  # a squared difference of colour that means little
-FEWEST = 0.5  # neighbours' weight on each side
 BATCH = 8192  # pixels, each of which takes 2 kB while it is weighed
 
 
@@ -37,9 +35,9 @@ def _lean(
     rows, columns = (np.clip(places[:, axis, None] + steps, 0, rgb.shape[axis] - 1) for axis in (0, 1))
     rows, columns = rows.repeat(len(steps), 1), np.tile(columns, len(steps))
     near = around[rows - box.top, columns - box.left]
-    weights = np.stack([near, 1 - near], 1) ** SURE
+    weights = np.maximum(np.stack([near - 0.5, 0.5 - near], 1), 0)  # a doubtful neighbour counts for little
     totals = weights.sum(2, keepdims=True)
-    inside, outside = (weights @ rgb[rows, columns] / np.maximum(totals, FEWEST)).swapaxes(0, 1)
+    inside, outside = (weights @ rgb[rows, columns] / (totals + 1e-9)).swapaxes(0, 1)
     apart, own = inside - outside, rgb[*places.T] - (inside + outside) / 2
     lean = np.clip(2 * (own * apart).sum(1) / (np.square(apart).sum(1) + NOISE), -1, 1)
-    return lean * (totals.min((1, 2)) > FEWEST)
+    return lean * (totals.min((1, 2)) > 0)

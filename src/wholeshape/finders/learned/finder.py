@@ -31,8 +31,7 @@ from wholeshape.finders.learned.backbones.weights import Weights
 from wholeshape.finders.learned.candidates import FAINT, Candidate, merged
 from wholeshape.finders.learned.competition import compete
 from wholeshape.finders.learned.edges import snapped
-from wholeshape.finders.learned.foreground import with_foreground
-from wholeshape.finders.learned.geometry import LIKELY, STEP, Geometry, confidence
+from wholeshape.finders.learned.geometry import STEP, Geometry, confidence
 from wholeshape.finders.learned.levels import joined
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import EvidenceNetwork
@@ -46,7 +45,6 @@ from wholeshape.finders.tiling import MARGIN, in_tiles
 
 TILE = 2048  # working pixels a side at most, which bounds the memory
 RIM = 0.15  # of a mask's size: what is believed further from its box is not worth its memory
-EDGE = 1.5 * CELL
 SLOPE = 2.5  # the log-odds of being real rise this much faster than those of the IoU that is expected
 VISIBILITY_POWER = 3  # of the share that shows, in a candidate's doubt: a glimpse of an object is unlike any other
 SUREST = 0.99  # so that no score rounds to 1
@@ -101,10 +99,10 @@ class LearnedFinder:
         patch_tokens = encode_patches(pixels, self.pretrained)
         cells = pixels.shape[1] // CELL, pixels.shape[2] // CELL
         proposals = []
-        for region in regions(self.network.objectness(patch_tokens)[0].cpu().numpy()):
+        for region, own in regions(self.network.objectness(patch_tokens)[0].cpu().numpy()):
             features = encode_image(cut(pixels, region, PATCH), cut(patch_tokens, region, 1), self.pretrained)
             corner = region.top * PATCH // CELL, region.left * PATCH // CELL
-            for found in self.propose(features):
+            for found in self.propose(features, own):
                 if CELL * max(found.belief.above().box.shape) < shortest:
                     continue
                 visible, guess, over = (
@@ -112,25 +110,26 @@ class LearnedFinder:
                 )
                 if visible and visible.above():
                     guess = visible if self.see_through else guess
-                    visible = snapped(visible, rgb, EDGE / scale)
+                    visible = snapped(visible, rgb, CELL / scale)
                     proposals.append(replace(found, belief=visible, guess=guess, over=over))
         return Findings(sorted(proposals, key=lambda proposal: -proposal.score), self.memory.novelty(patch_tokens))
 
-    def propose(self, features: Features) -> Iterator[Proposal]:
-        """The objects in one region, on its grid of cells."""
+    def propose(self, features: Features, own: NDArray[np.bool_]) -> Iterator[Proposal]:
+        """The objects that lie mostly on a region's `own` patches, on its grid of cells."""
         evidence = self.network(features)
-        candidates = merged(prompted(self.mask_decoder, evidence, self.geometry.window * PATCH // TOKEN))
-        foreground, covered = evidence.foreground[0].cpu().numpy(), evidence.covered[0].sigmoid().cpu().numpy()
+        own = own.repeat(PATCH // CELL, 0).repeat(PATCH // CELL, 1)
+        foreground, covered = own * evidence.foreground[0].cpu().numpy(), evidence.covered[0].sigmoid().cpu().numpy()
+        candidates = merged(prompted(self.mask_decoder, evidence, foreground, self.geometry.window * PATCH // TOKEN))
+        candidates = [c for c in candidates if own[c.mask.box.slices][c.mask.values].mean() > 0.5]
         candidates = with_patches(candidates, foreground, self.cohesion, self.geometry.window * PATCH // CELL)
         classes, coarse = (
             logits[0].softmax(-1)[..., 1:].cpu().numpy() for logits in (evidence.classes, evidence.dino_logits)
         )
         scores, named = self._scores(candidates, classes, features.patch_tokens[0]), classes + coarse
-        beliefs = with_foreground([c.visible for c in candidates], [score >= LIKELY for score in scores], foreground)
-        for c, belief, score in zip(candidates, beliefs, scores, strict=True):
+        for c, score in zip(candidates, scores, strict=True):
             if score >= LOWEST_SCORE:
                 label = self.labels[named[c.mask.box.slices][c.mask.values].mean(0).argmax()]
-                belief = _trimmed(belief)
+                belief = _trimmed(c.visible)
                 found = Proposal(belief, score, label, quality=c.quality)
                 if not self.see_through:
                     over = replace(belief, values=belief.values * covered[belief.box.slices])

@@ -15,15 +15,15 @@ from wholeshape.finders.learned.backbones.features import PATCH
 from wholeshape.finders.learned.regions import SMALLEST
 
 THICKNESS = 40  # working pixels across the thinner objects: an outline's error counts against this, not the length
-LONGEST = 416  # working pixels along the longer objects, so that they fit a scene
-LARGEST_SCALE = 2.0  # more would only enlarge the pixels of thin objects
-LEAST_LENGTH = 48  # working pixels, to which specks are enlarged all the same
+LARGEST_SCALE = (
+    2.0  # more would only enlarge the pixels of thin objects, but specks are made `THICKNESS` long all the same
+)
 WINDOW = 1.7  # lengths of a longer object: it holds most of them, wherever on them the prompt is
 WIDEST = 14  # patches a side of a window
-FAMILIAR = (0.75, 1.4)  # times the taught sizes: objects within this need no second search
-MOST_ZOOM = 2.5  # of a second search
+LONGEST = (WIDEST - 1) * PATCH  # working pixels along the longer objects, so that they fit one
+FAMILIAR = 4 / 3  # times larger or smaller than the taught sizes: objects within this need no second search
 LIKELY = 0.1  # the score from which a result is more than noise
-STEP = 2.5  # from one level to the next
+STEP = 2.5  # the zoom from one level to the next, and at most from one search to the next
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ class Geometry:
         masks = [outline.mask for example in shown for outline in example.outlines]
         thickness = np.quantile([2 * m.area / max(perimeter(np.pad(m.values, 1)), 4) for m in masks], 0.25)
         length, longest = np.quantile([max(m.box.shape) for m in masks], [0.75, 1])
-        scale = float(max(min(THICKNESS / thickness, LONGEST / length, LARGEST_SCALE), LEAST_LENGTH / length))
+        scale = float(max(min(THICKNESS / thickness, LONGEST / length, LARGEST_SCALE), THICKNESS / length))
         window = int(np.clip(math.ceil(WINDOW * scale * length / PATCH), SMALLEST, WIDEST))
         usual = [_usual([outline.seen.size for outline in example.outlines]) for example in shown]
         pixels = {example.image.pixel_metres for example in shown if example.image}
@@ -59,7 +59,7 @@ class Geometry:
     def stated_zoom(self, image: Image) -> float:
         """What gives the image's pixels the taught size. A file's scale that is far off is a mere print setting."""
         zoom = image.pixel_metres / self.pixel if image.pixel_metres and self.pixel else 1.0
-        return zoom if MOST_ZOOM**-2 <= zoom <= MOST_ZOOM**2 else 1.0
+        return zoom if STEP**-2 <= zoom <= STEP**2 else 1.0
 
     def found_zoom(self, proposals: Sequence[Proposal], zoom: float) -> float:
         """What gives the objects found at this zoom the taught size, unless they have it nearly."""
@@ -68,9 +68,9 @@ class Geometry:
             return zoom
         usual = zoom * _usual([p.belief.above().size for p in likely], [p.score for p in likely])
         least, middle, greatest = self.sizes
-        if FAMILIAR[0] * least <= usual <= FAMILIAR[1] * greatest:
+        if least / FAMILIAR <= usual <= greatest * FAMILIAR:
             return zoom
-        return zoom * float(np.clip(middle / usual, 1 / MOST_ZOOM, MOST_ZOOM))
+        return zoom * float(np.clip(middle / usual, 1 / STEP, STEP))
 
     @property
     def levels(self) -> list[float]:

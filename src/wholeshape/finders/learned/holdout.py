@@ -13,7 +13,6 @@ from wholeshape.core.masks import Box, Mask
 
 SHARE = 0.2  # of the objects
 MOST_IMAGES = 8
-FEW_IMAGES = 4  # with no more than these, each gives a strip, since any one of them may be unlike the others
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,8 @@ class Region:
 def split(examples: Sequence[Example], rng: np.random.Generator) -> tuple[list[Region], list[Region]]:
     """The regions to teach from at first, and those to hold back. Every class keeps two thirds of its outlines."""
     totals = Counter(outline.label for example in examples for outline in example.outlines)
-    few = sum(example.shows_objects for example in examples) <= FEW_IMAGES
+    # If the share is less than one image, each gives a strip, since any one of them may be unlike the others.
+    few = SHARE * sum(example.shows_objects for example in examples) < 1
     wanted = len(examples) if few else min(math.ceil(SHARE * len(examples)), MOST_IMAGES)
     kept, held, taken = list[Region](), list[Region](), Counter[str]()
     for example in (examples[index] for index in rng.permutation(len(examples))):

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from wholeshape.core.masks import Belief, Box, Frame
 from wholeshape.finders.learned.backbones.features import CELL, TOKEN, cut
-from wholeshape.finders.learned.candidates import FAINT, Candidate, Place
+from wholeshape.finders.learned.candidates import FAINT, Candidate
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence
 
@@ -20,14 +20,16 @@ FOREGROUND = 0.3  # evidence below a half still earns a prompt: the answer's sco
 BATCH = 4096  # tokens decoded at once, which keeps the maps in the processor's cache
 LARGEST_WINDOW = 64  # tokens a side
 
+Place = tuple[int, int]
 
-def prompted(decoder: MaskDecoder, evidence: Evidence, window: int) -> list[Candidate]:
+
+def prompted(decoder: MaskDecoder, evidence: Evidence, foreground: NDArray[np.float32], window: int) -> list[Candidate]:
     """The decoder's answers at the peaks of the seed map, and then at what too few answers claim.
 
     `window` is in tokens.
     """
     seeds, spacing = evidence.seeds[0].sigmoid().cpu().numpy(), max(2, window * CELLS // 10)
-    open_, found = (evidence.foreground[0] > FOREGROUND).cpu().numpy(), list[Candidate]()
+    open_, found = foreground > FOREGROUND, list[Candidate]()
     claims = np.zeros(seeds.shape, np.int16)
     for round_, enough in enumerate(CLAIMS):
         wanted = open_ & (claims < enough)
@@ -53,9 +55,9 @@ def _claiming(
     waiting = (place for place in places if claims[place] < enough)
     for some in batched(waiting, max(1, BATCH // window**2), strict=False):
         again = []
-        for answer, is_cut in _answers(decoder, evidence, some, window):
+        for place, answer, is_cut in _answers(decoder, evidence, some, window):
             if is_cut and window < LARGEST_WINDOW:
-                again.append(answer.place)
+                again.append(place)
             else:
                 claims[answer.mask.box.slices] += answer.mask.values
                 yield answer
@@ -64,8 +66,8 @@ def _claiming(
 
 def _answers(
     decoder: MaskDecoder, evidence: Evidence, places: Sequence[Place], window: int
-) -> Iterator[tuple[Candidate, bool]]:
-    """Each answer that is not blank, and whether it runs into its window's edge."""
+) -> Iterator[tuple[Place, Candidate, bool]]:
+    """Each place whose answer is not blank, the answer, and whether it runs into its window's edge."""
     grid = np.array(evidence.maps[0].shape[1:3])
     frame, shape = (int(grid[0] * CELLS), int(grid[1] * CELLS)), np.minimum(grid, window)
     points = (np.array(places) + 0.5) / CELLS
@@ -79,7 +81,7 @@ def _answers(
         visible, whole = (Belief.from_crop(belief, top, left, frame) for belief in pair)
         if mask := visible.above():
             holds = _holds(Box.of(shape * CELLS, top, left), (mask | whole.above()).box, frame)
-            yield Candidate(place, visible, mask, whole, quality), not holds
+            yield place, Candidate(visible, mask, whole, quality), not holds
 
 
 def _holds(view: Box, box: Box, frame: Frame) -> bool:
