@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from wholeshape.core.contract import ACCEPTED, Part, Proposal
 from wholeshape.core.masks import Mask, neighbours
 
-# Nine found outlines in ten are out in area by less than the first share, plus the second of what their quality lacks.
-LEAST_DOUBT, DOUBT = 0.015, 0.6
+# Nine found outlines in ten are out in area by less than this share, plus what their quality lacks.
+LEAST_DOUBT = 0.015
 # Where a belief hovers around a half, or around a rival's, it leaves crumbs and pinholes of up to this share.
 SPECK_SHARE = 0.01
 
@@ -34,6 +34,6 @@ def settle(proposals: Sequence[Proposal], see_through: bool) -> list[Part]:
             if not see_through and clean - visible:  # a hole that another object fills is no flaw
                 others = [ranked[j].belief.above() for j in near if j < i or ranked[j].score >= ACCEPTED]
                 clean -= Mask.union(others, clean.frame) - visible
-            doubt = LEAST_DOUBT + DOUBT * (1 - (own.score if own.quality is None else own.quality))
+            doubt = LEAST_DOUBT + 1 - (own.score if own.quality is None else own.quality)
             parts.append(Part(clean, own.score, own.label, own.center, own.guess, doubt, own.over))
     return parts

@@ -13,7 +13,7 @@ def span(left, right):
 
 
 def candidate(left, right, support, whole=None):
-    return Candidate(span(left, right), span(left, right).above(), whole or span(left, right), support)
+    return Candidate((10, left), span(left, right), span(left, right).above(), whole or span(left, right), support)
 
 
 def spans(candidates, cohesion=1.0, longest=40):

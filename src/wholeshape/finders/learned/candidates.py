@@ -11,12 +11,16 @@ from wholeshape.core.masks import Belief, Box, Mask, neighbours
 FAINT = 0.01  # a belief below this is stored as 0
 DUPLICATE = 0.6  # IoU: two see-through objects may well share half
 POWER = 12  # of an answer's quality is its weight, so the best few decide
+AGREEMENT_POWER = 0.2  # of the answers' agreement, in a candidate's quality
+
+Place = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """An object on the grid of cells."""
+    """An object on the grid of cells, as seen from one of them."""
 
+    place: Place
     visible: Belief
     mask: Mask
     whole: Belief
@@ -30,7 +34,7 @@ class Candidate:
 
 
 def merged(answers: Sequence[Candidate]) -> list[Candidate]:
-    """Answers that describe one object are averaged."""
+    """Answers that describe one object are averaged. It loses quality if places on it were answered otherwise."""
     ranked = sorted(answers, key=lambda answer: -answer.quality)
     spent: set[int] = set()
     candidates = []
@@ -43,8 +47,11 @@ def merged(answers: Sequence[Candidate]) -> list[Candidate]:
         weights = np.array([ranked[j].quality for j in alike]) ** POWER + 1e-9
         visible = _mean([ranked[j].visible for j in alike], weights)
         if mask := visible.above():
+            asked = [j for j in (i, *near) if j in alike or mask.window(Box.of((1, 1), *ranked[j].place)).any()]
+            agreement = np.mean([mask.iou(ranked[j].mask) for j in asked])
+            quality = best.quality * agreement**AGREEMENT_POWER
             whole = _mean([ranked[j].whole for j in alike], weights)
-            candidates.append(Candidate(visible, mask, whole, best.quality))
+            candidates.append(Candidate(best.place, visible, mask, whole, float(quality)))
     return candidates
 
 

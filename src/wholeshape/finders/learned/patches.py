@@ -37,7 +37,7 @@ def with_patches(
     for patch, inside in members.items():
         y, x = extents[patch - 1]
         belief = Belief.from_crop(shown[y, x] * (patches[y, x] == patch), y.start, x.start, foreground.shape)
-        whole = Candidate(belief, belief.above(), belief, quality)
+        whole = Candidate(inside[0].place, belief, belief.above(), belief, quality)
         found += [whole] if max(belief.box.shape) <= longest and _outranks(whole, inside) else inside
     return found
 

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from wholeshape.core.masks import Belief, Box, Frame
 from wholeshape.finders.learned.backbones.features import CELL, TOKEN, cut
-from wholeshape.finders.learned.candidates import FAINT, Candidate
+from wholeshape.finders.learned.candidates import FAINT, Candidate, Place
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence
 
@@ -19,8 +19,6 @@ CLAIMS = (2, 1, 1)  # in each round, the answers that must claim a place before 
 FOREGROUND = 0.3  # evidence below a half still earns a prompt: the answer's score decides
 BATCH = 4096  # tokens decoded at once, which keeps the maps in the processor's cache
 LARGEST_WINDOW = 64  # tokens a side
-
-Place = tuple[int, int]
 
 
 def prompted(decoder: MaskDecoder, evidence: Evidence, foreground: NDArray[np.float32], window: int) -> list[Candidate]:
@@ -55,9 +53,9 @@ def _claiming(
     waiting = (place for place in places if claims[place] < enough)
     for some in batched(waiting, max(1, BATCH // window**2), strict=False):
         again = []
-        for place, answer, is_cut in _answers(decoder, evidence, some, window):
+        for answer, is_cut in _answers(decoder, evidence, some, window):
             if is_cut and window < LARGEST_WINDOW:
-                again.append(place)
+                again.append(answer.place)
             else:
                 claims[answer.mask.box.slices] += answer.mask.values
                 yield answer
@@ -66,8 +64,8 @@ def _claiming(
 
 def _answers(
     decoder: MaskDecoder, evidence: Evidence, places: Sequence[Place], window: int
-) -> Iterator[tuple[Place, Candidate, bool]]:
-    """Each place whose answer is not blank, the answer, and whether it runs into its window's edge."""
+) -> Iterator[tuple[Candidate, bool]]:
+    """Each answer that is not blank, and whether it runs into its window's edge."""
     grid = np.array(evidence.maps[0].shape[1:3])
     frame, shape = (int(grid[0] * CELLS), int(grid[1] * CELLS)), np.minimum(grid, window)
     points = (np.array(places) + 0.5) / CELLS
@@ -81,7 +79,7 @@ def _answers(
         visible, whole = (Belief.from_crop(belief, top, left, frame) for belief in pair)
         if mask := visible.above():
             holds = _holds(Box.of(shape * CELLS, top, left), (mask | whole.above()).box, frame)
-            yield place, Candidate(visible, mask, whole, quality), not holds
+            yield Candidate(place, visible, mask, whole, quality), not holds
 
 
 def _holds(view: Box, box: Box, frame: Frame) -> bool:

@@ -11,10 +11,10 @@ from torch import Tensor
 
 from wholeshape.core.masks import Box, Frame
 from wholeshape.finders.learned.backbones.features import CELL, PATCH, TOKEN, Features, cut, joined
+from wholeshape.finders.learned.candidates import Place
 from wholeshape.finders.learned.losses import dense_loss, mask_losses
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence, EvidenceNetwork
-from wholeshape.finders.learned.prompting import Place
 from wholeshape.finders.learned.synthesis.targets import FINE, KNOWN, SEEDS, SHARES, Sample
 from wholeshape.neural.optimiser import Rates
 
