@@ -32,6 +32,11 @@ def test_moving_clips_to_the_frame(rng, down, right):
     assert Mask.from_array(array).moved(down, right, FRAME) == Mask.from_array(expected)
 
 
+def test_a_mask_picks_what_a_full_array_would(rng):
+    colours, pixels = rng.random((20, 30, 3)), np.pad(rng.random((9, 14)) < 0.5, ((4, 7), (13, 3)))
+    assert np.array_equal(Mask.from_array(pixels).pick(colours), colours[pixels])
+
+
 def test_belief_thresholds_in_place():
     belief = Belief.from_crop(np.array([[0.2, 0.9], [0.0, 0.6]]), 3, 4, FRAME)
     assert belief.above().box == Box(3, 5, 5, 6)

@@ -16,7 +16,7 @@ def intensities(image: Image, visible: Mask, depth: bool) -> dict[str, float | N
     cells: dict[str, float | None] = {}
     means = {}
     for name, channel in image.channels.items():
-        values = channel[visible.box.slices][visible.values]
+        values = visible.pick(channel)
         values = values[np.isfinite(values) & ((values != 0) | (not depth))]
         column = name.lower() if name.lower() in (*GREY, *COLOURS) else name
         cells |= dict.fromkeys(f"{statistic}_{column}" for statistic in STATISTICS)

@@ -52,6 +52,10 @@ class Box(NamedTuple):
         return self.bottom - self.top, self.right - self.left
 
     @property
+    def area(self) -> int:
+        return (self.bottom - self.top) * (self.right - self.left)
+
+    @property
     def empty(self) -> bool:
         return self.bottom <= self.top or self.right <= self.left
 
@@ -190,6 +194,10 @@ class Mask(Crop):
         solid = np.bincount(gaps.ravel()) <= speck
         solid[:2] = True, False
         return Mask.from_crop(solid[gaps], self.box.top - 1, self.box.left - 1, self.frame)
+
+    def pick[T: np.generic](self, array: NDArray[T]) -> NDArray[T]:
+        """The values at its pixels, row by row, of an array of the image's size."""
+        return array[self.box.slices][self.values]
 
     def overlap(self, other: Mask) -> int:
         """The number of shared pixels."""

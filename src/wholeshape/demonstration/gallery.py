@@ -109,7 +109,7 @@ class _Pile:
     def add(self, sprite: _Sprite) -> bool:
         """Lay it on top, unless it misses the image or would hide too much of another."""
         mask = sprite.cover.above()
-        lost = np.bincount(self.front[mask.box.slices][mask.values], minlength=len(self.spare))
+        lost = np.bincount(mask.pick(self.front), minlength=len(self.spare))
         if not mask or (lost > self.spare).any():
             return False
         self.sprites.append(sprite)

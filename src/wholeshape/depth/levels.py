@@ -86,7 +86,7 @@ def pieces(levels: Levels) -> tuple[list[Mask], list[float]]:
     for (index, _), region in reversed(list(zip(starts, solved, strict=True))):
         shown[region.box.slices][region.q > 0.5] = index
     masks = components(shown)
-    return masks, [float(levels.values[shown[mask.box.slices][mask.values][0]]) for mask in masks]
+    return masks, [float(levels.values[mask.pick(shown)[0]]) for mask in masks]
 
 
 def components(labels: NDArray[np.integer]) -> list[Mask]:

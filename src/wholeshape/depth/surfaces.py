@@ -173,4 +173,4 @@ def steps(visible: Sequence[Mask], near: Grid, noise: float) -> Leads:
 
 
 def _values(mask: Mask, near: Grid) -> NDArray[np.float32]:
-    return near[mask.box.slices][mask.values]
+    return mask.pick(near)

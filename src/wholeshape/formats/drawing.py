@@ -154,8 +154,8 @@ def _mere_boxes(masks: Sequence[Mask], rectangles: Sequence[bool]) -> set[int]:
     """The rectangles that only frame another shape, as tools that prompt SAM with a box leave them."""
 
     def frames(outer: Box, inner: Box) -> bool:
-        shared = math.prod((outer & inner).shape)
-        return shared > SAME_BOX * (math.prod(outer.shape) + math.prod(inner.shape) - shared)
+        shared = (outer & inner).area
+        return shared > SAME_BOX * (outer.area + inner.area - shared)
 
     near = neighbours([mask.box for mask in masks])
     return {

@@ -140,7 +140,7 @@ def are_classes(images: Iterable[NDArray[Any]]) -> bool:
             return False
         clumps = label(labels > 0, np.ones((3, 3)))[0]
         for mask in masks.values():
-            areas = np.bincount(clumps[mask.box.slices][mask.values])
+            areas = np.bincount(mask.pick(clumps))
             groups.append(np.count_nonzero(areas >= ALIKE * areas.max()))
     return len(values) > 1 and len(groups) > 0 and bool(np.median(groups) >= 2)
 

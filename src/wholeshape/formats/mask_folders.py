@@ -260,7 +260,7 @@ def _decode(
 
 
 def _class_of(mask: Mask, classes: NDArray[Any], names: Mapping[int, str]) -> str:
-    values, counts = np.unique(classes[mask.box.slices][mask.values], return_counts=True)
+    values, counts = np.unique(mask.pick(classes), return_counts=True)
     value = values[np.where((values == 0) | (values == label_images.VOID), 0, counts).argmax()]
     return names.get(int(value)) or label_images.class_name(int(value))
 

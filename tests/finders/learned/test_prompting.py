@@ -6,7 +6,7 @@ import torch
 from wholeshape.core.masks import Mask
 from wholeshape.finders.learned.candidates import merged
 from wholeshape.finders.learned.networks.mask_decoder import Answers
-from wholeshape.finders.learned.prompting import CELLS, CLAIMS, prompted
+from wholeshape.finders.learned.prompting import CLAIMS, TOKEN_CELLS, prompted
 
 
 def prompt(labels, rng):
@@ -14,7 +14,7 @@ def prompt(labels, rng):
     sides = []
 
     def decoder(maps, points):
-        windows, (rows, columns) = maps[1][..., 0], (points * CELLS).long().T
+        windows, (rows, columns) = maps[1][..., 0], (points * TOKEN_CELLS).long().T
         sides.extend([windows.shape[1]] * len(points))
         owners = windows[range(len(points)), rows, columns, None, None]
         masks = torch.where((windows == owners) & (owners > 0), 9.0, -9.0)
@@ -22,7 +22,7 @@ def prompt(labels, rng):
 
     cells = torch.tensor(labels)[None, ..., None]
     seeds = torch.tensor(rng.random((1, *labels.shape)), dtype=torch.float32)
-    evidence = SimpleNamespace(maps=(cells[:, ::CELLS, ::CELLS], cells), seeds=seeds)
+    evidence = SimpleNamespace(maps=(cells[:, ::TOKEN_CELLS, ::TOKEN_CELLS], cells), seeds=seeds)
     return [candidate.mask for candidate in merged(prompted(decoder, evidence, labels > 0, 12))], sides
 
 

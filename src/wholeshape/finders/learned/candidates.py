@@ -29,7 +29,7 @@ class Candidate:
 
     def purity(self, classes: NDArray[np.float32]) -> float:
         """Its likeliest class's share of the evidence for any. What was never taught looks a little like each."""
-        totals = classes[self.mask.box.slices][self.mask.values].sum(0, dtype=float) + 1e-9
+        totals = self.mask.pick(classes).sum(0, dtype=float) + 1e-9
         return float(totals.max() / totals.sum())
 
 

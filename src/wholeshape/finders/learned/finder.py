@@ -17,6 +17,7 @@ from wholeshape.core.training import Traits
 from wholeshape.finders.learned.backbones.features import (
     CELL,
     PATCH,
+    PATCH_CELLS,
     TOKEN,
     Features,
     cut,
@@ -99,9 +100,9 @@ class LearnedFinder:
         patch_tokens = encode_patches(pixels, self.pretrained)
         cells = pixels.shape[1] // CELL, pixels.shape[2] // CELL
         proposals = []
-        for region, own in regions(self.network.objectness(patch_tokens)[0].cpu().numpy()):
-            features = encode_image(cut(pixels, region, PATCH), cut(patch_tokens, region, 1), self.pretrained)
-            corner = region.top * PATCH // CELL, region.left * PATCH // CELL
+        for box, own in regions(self.network.objectness(patch_tokens)[0].cpu().numpy()):
+            features = encode_image(cut(pixels, box, PATCH), cut(patch_tokens, box, 1), self.pretrained)
+            corner = box.top * PATCH_CELLS, box.left * PATCH_CELLS
             for found in self.propose(features, own):
                 if CELL * max(found.belief.above().box.shape) < shortest:
                     continue
@@ -117,18 +118,18 @@ class LearnedFinder:
     def propose(self, features: Features, own: NDArray[np.bool_]) -> Iterator[Proposal]:
         """The objects that lie mostly on a region's `own` patches, on its grid of cells."""
         evidence = self.network(features)
-        own = own.repeat(PATCH // CELL, 0).repeat(PATCH // CELL, 1)
+        own = own.repeat(PATCH_CELLS, 0).repeat(PATCH_CELLS, 1)
         foreground, covered = own * evidence.foreground[0].cpu().numpy(), evidence.covered[0].sigmoid().cpu().numpy()
         candidates = merged(prompted(self.mask_decoder, evidence, foreground, self.geometry.window * PATCH // TOKEN))
-        candidates = [c for c in candidates if own[c.mask.box.slices][c.mask.values].mean() > 0.5]
-        candidates = with_patches(candidates, foreground, self.cohesion, self.geometry.window * PATCH // CELL)
+        candidates = [c for c in candidates if c.mask.pick(own).mean() > 0.5]
+        candidates = with_patches(candidates, foreground, self.cohesion, self.geometry.window * PATCH_CELLS)
         classes, coarse = (
             logits[0].softmax(-1)[..., 1:].cpu().numpy() for logits in (evidence.classes, evidence.dino_logits)
         )
         scores, named = self._scores(candidates, classes, features.patch_tokens[0]), classes + coarse
         for c, score in zip(candidates, scores, strict=True):
             if score >= LOWEST_SCORE:
-                label = self.labels[named[c.mask.box.slices][c.mask.values].mean(0).argmax()]
+                label = self.labels[c.mask.pick(named).mean(0).argmax()]
                 belief = _trimmed(c.visible)
                 found = Proposal(belief, score, label, quality=c.quality)
                 if not self.see_through:

@@ -17,7 +17,7 @@ from wholeshape.finders.learned.backbones.features import PATCH, working_frame
 from wholeshape.finders.learned.backbones.source import Pretrained
 from wholeshape.finders.learned.finder import LearnedFinder
 from wholeshape.finders.learned.geometry import Geometry
-from wholeshape.finders.learned.holdout import Region, split
+from wholeshape.finders.learned.holdout import Excerpt, split
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import EvidenceNetwork
 from wholeshape.finders.learned.novelty import Memory
@@ -49,12 +49,12 @@ def fit_learned_finder(
     progress: Progress,
     start: Finder | None = None,
 ) -> tuple[LearnedFinder, Estimate | None]:
-    """Some regions are held back until the finder has been checked on them; the last steps learn from all."""
+    """Some excerpts are held back until the finder has been checked on them; the last steps learn from all."""
     traits, geometry = training_set.traits, Geometry.of(training_set.examples)
     cohesion = share_alone(training_set.examples)
     photos = [example for example in training_set.examples if example.image is not None]
     if training_set.effort == "draft":  # its few outlines cannot be spared, nor tell which sizes are usual
-        kept, held, geometry = [*map(Region.whole, photos)], list[Region](), geometry.searching_once()
+        kept, held, geometry = [*map(Excerpt.whole, photos)], list[Excerpt](), geometry.searching_once()
     else:
         kept, held = split(photos, rng)
     with torch.random.fork_rng([]):
@@ -102,15 +102,15 @@ def _samples(
 
 def _scenes(
     training_set: TrainingSet,
-    kept: Sequence[Region],
-    held: Sequence[Region],
+    kept: Sequence[Excerpt],
+    held: Sequence[Excerpt],
     geometry: Geometry,
     rng: np.random.Generator,
 ) -> tuple[list[Recipe], list[Recipe]]:
     """The scenes that show nothing that is held back, and the others. Their backdrops take turns."""
     traits, scale = training_set.traits, geometry.scale
     wide = PATCH * (min(SCENE, geometry.window + DRAFT_ROOM) if training_set.effort == "draft" else SCENE)
-    early, late = ([Source.of(region.cropped(), traits.labels, scale) for region in part] for part in (kept, held))
+    early, late = ([Source.of(excerpt.cropped(), traits.labels, scale) for excerpt in part] for part in (kept, held))
     usual = working_frame(np.median([source.frame for source in early], 0).tolist(), scale)
     height, width = np.clip(usual, SMALLEST * PATCH, wide).tolist()
     # A smaller close frame costs less, so there are more scenes.

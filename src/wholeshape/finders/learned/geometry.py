@@ -15,9 +15,7 @@ from wholeshape.finders.learned.backbones.features import PATCH
 from wholeshape.finders.learned.regions import SMALLEST
 
 THICKNESS = 40  # working pixels across the thinner objects: an outline's error counts against this, not the length
-LARGEST_SCALE = (
-    2.0  # more would only enlarge the pixels of thin objects, but specks are made `THICKNESS` long all the same
-)
+LARGEST_SCALE = 2.0  # more would only enlarge pixels, but specks are made `THICKNESS` long all the same
 WINDOW = 1.7  # lengths of a longer object: it holds most of them, wherever on them the prompt is
 WIDEST = 14  # patches a side of a window
 LONGEST = (WIDEST - 1) * PATCH  # working pixels along the longer objects, so that they fit one

@@ -32,7 +32,7 @@ def with_patches(
     for candidate in candidates:
         where, mask = candidate.visible.box.slices, candidate.mask
         shown[where] = np.maximum(shown[where], candidate.visible.values)
-        members.setdefault(int(np.bincount(patches[mask.box.slices][mask.values]).argmax()), []).append(candidate)
+        members.setdefault(int(np.bincount(mask.pick(patches)).argmax()), []).append(candidate)
     found, extents = members.pop(0, []), ndimage.find_objects(patches)
     for patch, inside in members.items():
         y, x = extents[patch - 1]

@@ -14,7 +14,7 @@ from wholeshape.finders.learned.candidates import FAINT, Candidate, Place
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import Evidence
 
-CELLS = TOKEN // CELL
+TOKEN_CELLS = TOKEN // CELL
 CLAIMS = (2, 1, 1)  # in each round, the answers that must claim a place before it counts as explained
 FOREGROUND = 0.3  # evidence below a half still earns a prompt: the answer's score decides
 BATCH = 4096  # tokens decoded at once, which keeps the maps in the processor's cache
@@ -26,7 +26,7 @@ def prompted(decoder: MaskDecoder, evidence: Evidence, foreground: NDArray[np.fl
 
     `window` is in tokens.
     """
-    seeds, spacing = evidence.seeds[0].sigmoid().cpu().numpy(), max(2, window * CELLS // 10)
+    seeds, spacing = evidence.seeds[0].sigmoid().cpu().numpy(), max(2, window * TOKEN_CELLS // 10)
     open_, found = foreground > FOREGROUND, list[Candidate]()
     claims = np.zeros(seeds.shape, np.int16)
     for round_, enough in enumerate(CLAIMS):
@@ -67,18 +67,18 @@ def _answers(
 ) -> Iterator[tuple[Candidate, bool]]:
     """Each answer that is not blank, and whether it runs into its window's edge."""
     grid = np.array(evidence.maps[0].shape[1:3])
-    frame, shape = (int(grid[0] * CELLS), int(grid[1] * CELLS)), np.minimum(grid, window)
-    points = (np.array(places) + 0.5) / CELLS
+    frame, shape = (int(grid[0] * TOKEN_CELLS), int(grid[1] * TOKEN_CELLS)), np.minimum(grid, window)
+    points = (np.array(places) + 0.5) / TOKEN_CELLS
     boxes = [Box.centred(point, shape, grid) for point in points]
     corners = np.array(boxes)[:, :2]
     maps = [torch.cat([cut(m, box, m.shape[1] // grid[0]) for box in boxes]) for m in evidence.maps]
     answers = decoder(maps, evidence.seeds.new_tensor(points - corners))
     beliefs = torch.threshold(answers.masks.sigmoid(), FAINT, 0).cpu().numpy()
     qualities = answers.quality.sigmoid().tolist()
-    for place, (top, left), pair, quality in zip(places, corners * CELLS, beliefs, qualities, strict=True):
+    for place, (top, left), pair, quality in zip(places, corners * TOKEN_CELLS, beliefs, qualities, strict=True):
         visible, whole = (Belief.from_crop(belief, top, left, frame) for belief in pair)
         if mask := visible.above():
-            holds = _holds(Box.of(shape * CELLS, top, left), (mask | whole.above()).box, frame)
+            holds = _holds(Box.of(shape * TOKEN_CELLS, top, left), (mask | whole.above()).box, frame)
             yield Candidate(place, visible, mask, whole, quality), not holds
 
 

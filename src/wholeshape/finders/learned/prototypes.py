@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional as F
 
 from wholeshape.core.masks import Mask
-from wholeshape.finders.learned.backbones.features import CELL, PATCH
+from wholeshape.finders.learned.backbones.features import PATCH_CELLS
 
 MOST = 1024  # prototypes
 NEIGHBOUR = 5  # the nearer ones of a prototype are mostly other views of the same object
@@ -45,10 +45,10 @@ class Prototypes:
 
 def mask_embeddings(patch_tokens: Tensor, masks: Sequence[Mask]) -> Tensor:
     """The mean direction of DINOv2's H × W × C features in each mask of cells, mostly of patches that it fills."""
-    directions, side = F.normalize(patch_tokens.flatten(0, 1).float().cpu()), PATCH // CELL
+    directions = F.normalize(patch_tokens.flatten(0, 1).float().cpu())
     sums = torch.zeros(len(masks), patch_tokens.shape[2])
     for total, mask in zip(sums, masks, strict=True):
-        rows, columns = (np.argwhere(mask.values) + mask.box[:2]).T // side
+        rows, columns = (np.argwhere(mask.values) + mask.box[:2]).T // PATCH_CELLS
         patches, counts = np.unique(rows * patch_tokens.shape[1] + columns, return_counts=True)
         total += torch.from_numpy(counts**2).float() @ directions[patches]
     return F.normalize(sums)

@@ -1,6 +1,5 @@
 """Where to look closely: the boxes around what a first, cheap objectness takes for objects."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -50,6 +49,6 @@ def _joined(boxes: Sequence[Box]) -> list[tuple[Box, list[int]]]:
 
 def _belong_together(first: Box, second: Box) -> bool:
     """If one box is no more to encode than two. Boxes that touch give each other context, as far as SAM sees."""
-    area = math.prod(Box.around([first, second]).shape)
+    area = Box.around([first, second]).area
     touching = not (first.grown(1) & second).empty and area <= (WIDEST * TOKEN // PATCH) ** 2
-    return touching or area <= math.prod(first.shape) + math.prod(second.shape)
+    return touching or area <= first.area + second.area

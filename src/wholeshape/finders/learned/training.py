@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 
 from wholeshape.core.masks import Box, Frame
-from wholeshape.finders.learned.backbones.features import CELL, PATCH, TOKEN, Features, cut, joined
+from wholeshape.finders.learned.backbones.features import CELL, PATCH, PATCH_CELLS, TOKEN, Features, cut, joined
 from wholeshape.finders.learned.candidates import Place
 from wholeshape.finders.learned.losses import dense_loss, mask_losses
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
@@ -29,7 +29,6 @@ PATCHES = 400  # in all the windows of one step
 MOST_WINDOWS = 4
 DROPOUT = 0.3  # of the frozen features' channels
 PROMPTS = 4  # in each window
-CELLS = PATCH // CELL
 FRINGE_CHANCE = 0.1  # against 1 at an object's core: leftover legs and slivers get asked about too
 STRAY_CHANCE = 0.5  # of a window's last question being on background, if the evidence takes some for an object
 
@@ -71,7 +70,9 @@ class Step:
     def _loss(self, networks: Networks, samples: Sequence[Sample]) -> Tensor:
         windows = [self._window(sample) for sample in samples]
         features = joined([e.features.crop(window) for e, window in zip(samples, windows, strict=True)])
-        dense = torch.cat([cut(e.dense, window, CELLS) for e, window in zip(samples, windows, strict=True)]).float()
+        dense = torch.cat(
+            [cut(e.dense, window, PATCH_CELLS) for e, window in zip(samples, windows, strict=True)]
+        ).float()
         evidence = networks.network(features, self._kept(features))
         fooled = (1 - evidence.classes.detach().softmax(-1)[..., 0]) * (dense[..., SHARES][..., 0] == 1)
         fooled *= dense[..., KNOWN]
@@ -126,7 +127,7 @@ class _View:
 
     @property
     def owners(self) -> np.ndarray:
-        return self.sample.owners[Box(*(edge * CELLS for edge in self.window)).slices]
+        return self.sample.owners[Box(*(edge * PATCH_CELLS for edge in self.window)).slices]
 
     def places(self) -> list[Place]:
         """Cells on different objects, as far as there are enough, which are drawn by their size."""

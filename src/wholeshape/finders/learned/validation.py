@@ -13,7 +13,7 @@ from wholeshape.core.contract import ACCEPTED, PERCENTILES, SAME_OBJECT
 from wholeshape.core.masks import Box, Mask
 from wholeshape.core.training import Estimate
 from wholeshape.finders.learned.finder import LearnedFinder
-from wholeshape.finders.learned.holdout import Region
+from wholeshape.finders.learned.holdout import Excerpt
 
 SIDE = 1024  # working pixels: of each image, at most this square is searched
 # A few dozen objects tell the right threshold less well than the networks' own qualities do. So scores are shifted only
@@ -31,13 +31,13 @@ class _Trial:
     results: list[tuple[float, float, float]]
 
 
-def check(finder: LearnedFinder, held: Sequence[Region], pool: Executor) -> tuple[Estimate, float]:
+def check(finder: LearnedFinder, held: Sequence[Excerpt], pool: Executor) -> tuple[Estimate, float]:
     """The estimate, and the bias to add to the scores' log-odds."""
     trials = list(pool.map(partial(_trial, replace(finder, bias=LENIENCE)), held))
     sizes = [size for trial in trials for size in trial.sizes]
     odds, found_sizes, ious = np.array([row for trial in trials for row in trial.results]).reshape(-1, 3).T
     real = ious >= SAME_OBJECT
-    outlined = not any(region.example.partial for region in held)
+    outlined = not any(excerpt.example.partial for excerpt in held)
     bias = _bias(odds, len(sizes) if outlined else int(real.sum()))
     accepted = odds + bias >= logit(ACCEPTED)
     found = accepted & real
@@ -64,27 +64,27 @@ def _bias(odds: np.ndarray, wanted: int) -> float:
     return float(np.clip(-ranked[last - 1 : last + 1].mean(), -LENIENCE, LENIENCE))
 
 
-def _trial(finder: LearnedFinder, region: Region) -> _Trial:
+def _trial(finder: LearnedFinder, excerpt: Excerpt) -> _Trial:
     """Results that lie mostly on unknown pixels, or on an object that the square cuts, are neither right nor wrong."""
-    example, geometry = region.example, finder.geometry
+    example, geometry = excerpt.example, finder.geometry
     assert example.image is not None
-    own = [outline.seen for outline in example.outlines if region.holds(outline.seen)]
-    around = region.box.grown(math.ceil(geometry.longest / 2)) & Box.of(example.frame)
+    own = [outline.seen for outline in example.outlines if excerpt.holds(outline.seen)]
+    around = excerpt.box.grown(math.ceil(geometry.longest / 2)) & Box.of(example.frame)
     middle = own[len(own) // 2].centroid[::-1] if own else np.divide(example.frame, 2)
     side = round(max(SIDE / geometry.scale, 2 * geometry.longest))
     view = Box.centred(np.subtract(middle, around[:2]), (side, side), around.shape).moved(around.top, around.left)
     cut = [outline.seen for outline in example.outlines if outline.seen.box & view != outline.seen.box]
     unknown = Mask.union([example.unknown, *cut], example.frame)
     waiting = [outline for outline in example.outlines if outline.seen.box & view == outline.seen.box]
-    sizes, results = [outline.seen.size for outline in waiting if region.holds(outline.seen)], []
+    sizes, results = [outline.seen.size for outline in waiting if excerpt.holds(outline.seen)], []
     for proposal in finder.at_zoom(example.image.rgb()[view.slices], 1).proposals:
         mask = proposal.belief.above().moved(view.top, view.left, example.frame)
         ious = [mask.iou(outline.seen) * (outline.label == proposal.label) for outline in waiting]
         iou = max(ious, default=0.0)
         if iou >= SAME_OBJECT:
-            counts = region.holds(waiting.pop(ious.index(iou)).seen)
+            counts = excerpt.holds(waiting.pop(ious.index(iou)).seen)
         else:
-            counts = bool(mask) and region.holds(mask) and 2 * mask.overlap(unknown) <= mask.area
+            counts = bool(mask) and excerpt.holds(mask) and 2 * mask.overlap(unknown) <= mask.area
         if counts:
             results.append((float(logit(proposal.score)) - LENIENCE, mask.size, iou))
     return _Trial(sizes, results)

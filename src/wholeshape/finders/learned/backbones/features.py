@@ -17,6 +17,7 @@ from wholeshape.finders.learned.backbones.source import Pretrained
 TOKEN = 16  # working pixels a side
 CELL = 4  # working pixels a side, in the finest maps
 PATCH = 32  # working pixels to one of DINOv2's patches; every working image is a whole number of them
+PATCH_CELLS = PATCH // CELL
 LARGEST_BLOCK = 40  # patches a side that DINOv2 sees at once, since its attention costs the square of the area
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)  # ImageNet's, which both networks expect
 
