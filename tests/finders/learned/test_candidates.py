@@ -5,6 +5,7 @@ from wholeshape.core.contract import Proposal
 from wholeshape.core.masks import Belief
 from wholeshape.finders.learned.candidates import Candidate, merged
 from wholeshape.finders.learned.competition import compete
+from wholeshape.finders.learned.foreground import with_foreground
 from wholeshape.finders.learned.levels import joined
 
 FRAME = (20, 80)
@@ -42,6 +43,20 @@ def test_a_part_is_explained_once():
 def test_see_through_objects_may_overlap_but_not_repeat():
     first, crossing, repeat = (answer(*span, 0, 1).visible for span in [(0, 30), (18, 48), (0, 28)])
     assert compete([first, crossing, repeat], [0.9, 0.8, 0.7], see_through=True) == pytest.approx([0.9, 0.8, 0])
+
+
+def test_the_foreground_sways_doubtful_pixels_only():
+    belief = Belief.from_crop(np.where(np.arange(20) < 10, 1, 0.5) * np.ones((10, 1)), 5, 0, FRAME)
+    for foreground, width in (0.9, 20), (0.1, 10):
+        (swayed,) = with_foreground([belief], [True], np.full(FRAME, foreground, np.float32))
+        assert swayed.above().box.shape == (10, width)
+
+
+def test_foreground_that_a_neighbour_explains_adds_nothing():
+    doubtful, sure = (Belief.from_crop(np.full((10, 20), value), 5, 0, FRAME) for value in (0.45, 1))
+    foreground = np.full(FRAME, 0.99, np.float32)
+    assert next(with_foreground([doubtful], [True], foreground)).above().area == 200
+    assert not next(with_foreground([doubtful, sure], [True, True], foreground)).above()
 
 
 @pytest.mark.parametrize(("chances", "purity"), [([0.2], 1), ([0.9, 0], 1), ([0.3, 0.1], 0.75), ([0, 0], 0.5)])

@@ -32,7 +32,8 @@ from wholeshape.finders.learned.backbones.weights import Weights
 from wholeshape.finders.learned.candidates import FAINT, Candidate, merged
 from wholeshape.finders.learned.competition import compete
 from wholeshape.finders.learned.edges import snapped
-from wholeshape.finders.learned.geometry import STEP, Geometry, confidence
+from wholeshape.finders.learned.foreground import with_foreground
+from wholeshape.finders.learned.geometry import LIKELY, STEP, Geometry, confidence
 from wholeshape.finders.learned.levels import joined
 from wholeshape.finders.learned.networks.mask_decoder import MaskDecoder
 from wholeshape.finders.learned.networks.pyramid import EvidenceNetwork
@@ -127,10 +128,11 @@ class LearnedFinder:
             logits[0].softmax(-1)[..., 1:].cpu().numpy() for logits in (evidence.classes, evidence.dino_logits)
         )
         scores, named = self._scores(candidates, classes, features.patch_tokens[0]), classes + coarse
-        for c, score in zip(candidates, scores, strict=True):
+        beliefs = with_foreground([c.visible for c in candidates], [score >= LIKELY for score in scores], foreground)
+        for c, voted, score in zip(candidates, beliefs, scores, strict=True):
             if score >= LOWEST_SCORE:
                 label = self.labels[c.mask.pick(named).mean(0).argmax()]
-                belief = _trimmed(c.visible)
+                belief = _trimmed(voted)
                 found = Proposal(belief, score, label, quality=c.quality)
                 if not self.see_through:
                     over = replace(belief, values=belief.values * covered[belief.box.slices])
