@@ -40,6 +40,18 @@ def test_masks_that_share_area_are_whole_and_those_that_abut_are_not():
     assert prepare(unlabelled(examples, "seen"), masks="whole").traits.whole_masks
 
 
+@pytest.mark.parametrize(
+    ("masks", "whole"),
+    [
+        ((block(5, 5), block(5, 15)), False),  # each a pixel too wide
+        ((block(5, 5), block(5, 11)), True),
+        ((block(10, 5, 2, 14), block(4, 10, 14, 2)), True),  # fibres that are no thicker than such an error
+    ],
+)
+def test_generous_lines_around_small_objects_do_not_make_them_whole(masks, whole):
+    assert prepare([Example(Image(np.zeros(FRAME)), tuple(map(Outline, masks)))]).traits.whole_masks == whole
+
+
 def test_only_a_side_that_may_be_covered_is_unseen():
     masks = block(5, 5), block(5, 17), block(25, 40), block(28, 0)
     shapes = prepare([Example(Image(np.zeros(FRAME)), tuple(map(Outline, masks)))]).silhouettes

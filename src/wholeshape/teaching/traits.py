@@ -5,13 +5,17 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import ndimage
 
 from wholeshape.core.examples import Example, Outline
 from wholeshape.core.masks import Mask, neighbours
 
 CONTACT = 2  # pixels: outlines this close touch, given how roughly people draw
 REAL_OVERLAP = 0.05  # of the smaller mask; less is two outlines drawn along one edge
-WHOLE_SHARE = 0.3  # of touching pairs must really overlap for the masks to be whole
+# Between small objects even a generous line gives that much. So an overlap must also be thicker than such lines make
+# it, or else this share of the thinner object.
+REAL_THICKNESS = 1 / 3
+WHOLE_SHARE = 0.25  # of touching pairs must really overlap for the masks to be whole
 # An opaque overlap looks like one of its two objects, so it passes both in contrast about a third of the time.
 SEE_THROUGH_SHARE = 0.65
 FEWEST_OVERLAPS = 3
@@ -67,7 +71,16 @@ def turn_freely(outlines: Sequence[Outline]) -> bool:
 
 
 def _really_overlap(a: Mask, b: Mask) -> bool:
-    return a.overlap(b) >= REAL_OVERLAP * min(a.area, b.area)
+    shared = a & b
+    if shared.area < REAL_OVERLAP * min(a.area, b.area):
+        return False
+    radius = _inner_radius(shared)
+    return radius > 2 * CONTACT or radius > REAL_THICKNESS * min(_inner_radius(a), _inner_radius(b))
+
+
+def _inner_radius(mask: Mask) -> float:
+    """Of the largest disc that it holds."""
+    return float(ndimage.distance_transform_edt(np.pad(mask.values, 1)).max())
 
 
 def _adds_up(a: Outline, b: Outline, layers: NDArray[np.uint16], grey: NDArray[np.float32]) -> bool | None:
