@@ -64,7 +64,7 @@ def segment(
     """Find, complete and order the objects in photos and micrographs.
 
     Args:
-        min_score: Leave out objects scored lower. From 0.5 on, an object is more likely real than not.
+        min_score: Leave out objects scored lower. A score is roughly the chance that the object is real.
         explain: Also draw the steps of the paper's finder, for a model taught with --preset paper.
     """
     return _run(model, expanded(images), options, command="segment", min_score=min_score, explain=explain)

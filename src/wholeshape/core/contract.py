@@ -13,7 +13,7 @@ from wholeshape.core.masks import Belief, Mask
 from wholeshape.core.training import Traits
 
 ACCEPTED = 0.5
-"""From this score on, an object is more likely real than not."""
+"""From this score on, an object is counted."""
 
 LOWEST_SCORE = 0.05
 """A finder gives everything down to this score, so that a threshold only filters."""

@@ -32,7 +32,7 @@ class Thing:
     visible: Mask
     label: str
     score: float
-    """From 0.5 on, the object is more likely real than not."""
+    """Roughly the chance that the object is real. From 0.5 on, it is counted."""
     order: int | None
     """1 is the front. See-through objects have none."""
     center: tuple[float, float]
